@@ -1,0 +1,5 @@
+"""``python -m gaspath`` runs the command."""
+
+from gaspath.cli.main import main
+
+main()

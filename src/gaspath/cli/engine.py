@@ -1,0 +1,5 @@
+"""``gaspath engine``."""
+
+import typer
+
+app = typer.Typer(name="engine", no_args_is_help=True)

@@ -1,0 +1,49 @@
+"""The ``gaspath`` command. Each tool's file imports its library only inside a command."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from gaspath.cli import deck, demo, engine, inspect, life, sensor
+from gaspath.core.errors import GaspathError
+
+app = typer.Typer(
+    help="Turn a gas turbine's own data into models that an engineer can act on.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo.demo)
+app.command()(inspect.inspect)
+for tool in (life, engine, deck, sensor):
+    app.add_typer(tool.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"gaspath {version('gaspath')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command. A user's mistake ends in a message and exit status 2."""
+    try:
+        app(arguments, prog_name="gaspath")
+    except (GaspathError, OSError) as error:
+        print(f"gaspath: {error}", file=sys.stderr)
+        sys.exit(2)

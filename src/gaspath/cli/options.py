@@ -1,0 +1,52 @@
+"""Arguments and options that mean the same in every tool."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gaspath.core.errors import GaspathError
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILES", help="Files, or folders to search.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that a fit wrote.")]
+ModelOutput = Annotated[
+    Path, typer.Option("-o", "--output", metavar="MODEL", help="The model to write; a report goes beside it.")
+]
+TableOutput = Annotated[
+    Path | None,
+    typer.Option("-o", "--output", metavar="OUT", help="Write .csv, .parquet or .xlsx instead of printing."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Units = Annotated[
+    str | None, typer.Option(help="Units that the file lacks, such as 'TAT=degC,PT3=kPa gauge'.")
+]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Level = Annotated[float, typer.Option(help="The share of true values that an interval should cover.")]
+
+
+def names(text: str | None) -> tuple[str, ...] | None:
+    """The names in ``'A,B'``."""
+    return None if text is None else tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def pairs(text: str | None, option: str) -> dict[str, str]:
+    """The mapping in ``'A=x,B=y'``."""
+    found = {}
+    for item in names(text) or ():
+        name, _, value = (part.strip() for part in item.partition("="))
+        if not name or not value:
+            raise GaspathError(f"{option} takes NAME=VALUE pairs between commas, not '{item}'.")
+        found[name] = value
+    return found
+
+
+def model_and_report(output: Path, inputs: Iterable[Path]) -> tuple[Path, Path]:
+    """The paths of a fit's model and report, checked before the work starts."""
+    from gaspath.files.model_file import SUFFIX
+    from gaspath.files.output import check_output
+
+    sources = list(inputs)
+    check_output(output, sources)
+    model = output if output.suffix.lower() == SUFFIX else output.with_name(output.name + SUFFIX)
+    return check_output(model, sources), check_output(model.with_suffix(".html"), sources)

@@ -1,0 +1,5 @@
+"""``gaspath sensor``."""
+
+import typer
+
+app = typer.Typer(name="sensor", no_args_is_help=True)

@@ -1,0 +1,1 @@
+"""What every layer needs: the error for a user's mistake, array types, progress bars."""

@@ -1,0 +1,1 @@
+"""Worked examples of every tool, on simulated data."""

@@ -1,0 +1,1 @@
+"""Load and export any model, importing its tool on demand."""

@@ -1,0 +1,18 @@
+"""Open a model of any tool."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from gaspath.core.errors import GaspathError
+from gaspath.files.model_file import read_model
+
+_TOOLS = ("deck", "life", "sensor")
+
+
+def load(path: str | Path, **options: Any) -> Any:
+    """The model stored at ``path``. A life model with a law of your own takes it as ``law=``."""
+    file = read_model(path)
+    if file.card.tool not in _TOOLS:
+        raise GaspathError(f"{path} is a {file.card.tool} model, which this gaspath lacks. Upgrade gaspath.")
+    return import_module(f"gaspath.{file.card.tool}.model").from_file(file, **options)

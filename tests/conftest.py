@@ -1,0 +1,80 @@
+"""Fixtures for every test: the public data, the command, and a browser."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from gaspath.cli.main import main
+
+
+def unavailable(reason):
+    """Skip for want of something outside the repository; in CI that is a failure."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    folder = Path(os.environ.get("GASPATH_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        unavailable("needs the public data sets: set GASPATH_DATA to their folder")
+    return folder
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command in this process, and check its exit status."""
+
+    def run_command(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        outcome = Outcome(stop.value.code or 0, *capsys.readouterr())
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    return run_command
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    executable = os.environ.get("GASPATH_CHROMIUM") or shutil.which("chromium")
+    if not executable:
+        unavailable("needs Chromium: put it on PATH, or set GASPATH_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Open a report offline, wait for its charts, and fail the test on any error in the page."""
+    context = browser.new_context(offline=True)
+    errors = []
+
+    def open_page(path, width=1280):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 900})
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+        page.goto(Path(path).resolve().as_uri())
+        if page.locator(".chart").count():
+            page.wait_for_selector("body[data-drawn]", timeout=120_000)
+        return page
+
+    yield open_page
+    context.close()
+    assert not errors
