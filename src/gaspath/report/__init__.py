@@ -1,0 +1,1 @@
+"""The shell and the charts of the HTML reports."""
