@@ -1,0 +1,1 @@
+"""Searches, network layers, the training loop, intervals and metrics."""

@@ -1,0 +1,18 @@
+"""Errors of predictions and of their intervals."""
+
+import numpy as np
+
+from gaspath.core.types import Array
+
+
+def rmse(truth: Array, predicted: Array) -> float:
+    return float(np.sqrt(np.mean((predicted - truth) ** 2)))
+
+
+def mae(truth: Array, predicted: Array) -> float:
+    return float(np.mean(np.abs(predicted - truth)))
+
+
+def coverage(truth: Array, low: Array, high: Array) -> float:
+    """The share of true values inside their intervals."""
+    return float(np.mean((low <= truth) & (truth <= high)))
