@@ -1,0 +1,108 @@
+"""Column names: parting a header from its unit, and finding a column as a user types it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from gaspath.files.spellings import parse_unit
+from gaspath.files.units import same_unit
+
+_LAST_BRACKET = re.compile(r"(.*?) ?(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
+_ROLES = ("input", "output")
+_NO_UNIT = ("", "-", "--", "–", "—", "none", "n/a", "na", "nan", "<units>", "unitless", "dimensionless")
+# Units of instruments and of time stamps that convert to nothing.
+_LABELS = re.compile(
+    r".*[/°%].*|counts?|units?|mach|db|lsb|flights?|months?|utc|a\.u\.|s[cl][cfp]m"
+    r"|[dmy]{1,4}([./-][dmy]{1,4}){2}.*|(hh?:)?mm(:ss.*)?",
+    re.IGNORECASE,
+)
+_LONGEST_HEADER = 300
+
+
+def tidy(text: str) -> str:
+    """``text`` on one line, with single spaces."""
+    return " ".join(text.split())
+
+
+def key(name: str) -> str:
+    """What is left of a name when letter case, spaces and underscores do not count."""
+    return tidy(unicodedata.normalize("NFKC", name).casefold().replace("_", " "))
+
+
+def clean_unit(text: str) -> str | None:
+    """The unit in a cell such as ``[kg/s]``; None for ``-`` and the like."""
+    unit = tidy(text)
+    if unit[:1] + unit[-1:] in ("[]", "()"):
+        unit = unit[1:-1].strip()
+    return None if unit.casefold() in _NO_UNIT else unit
+
+
+def looks_like_unit(text: str) -> bool:
+    """Whether ``text`` is a unit, or says that there is none."""
+    unit = clean_unit(text)
+    return unit is None or text[0] == "[" or parse_unit(unit) is not None or bool(_LABELS.fullmatch(unit))
+
+
+def split_header(text: str) -> tuple[str, str | None]:
+    """The name and unit in ``Thrust [N]``, ``thrust(N)`` or ``Thrust (lbf, output)``.
+
+    Round brackets that hold no unit, as in ``EGT (left)``, and an index, as in ``EGT[2]``, stay in the name.
+    """
+    text = tidy(text)
+    match = _LAST_BRACKET.fullmatch(text) if len(text) <= _LONGEST_HEADER else None
+    if not match or not match[1]:
+        return text, None
+    name, square, round_ = match.groups()
+    if square is not None:
+        return (text, None) if square.isdigit() else (name, clean_unit(square))
+    unit = ", ".join(part.strip() for part in round_.split(",") if part.strip().casefold() not in _ROLES)
+    return (name, clean_unit(unit)) if looks_like_unit(unit) and not unit.isdigit() else (text, None)
+
+
+def name_columns(
+    headers: Sequence[str], units: Sequence[str | None] = ()
+) -> tuple[list[str], dict[str, str], list[str]]:
+    """Distinct names, the unit of each name that has one, and notes on any renaming.
+
+    ``units`` are those given apart from the headers. No column keeps a name that two of them claim.
+    """
+    columns = []
+    for index, text in enumerate(headers):
+        name, unit = split_header(text)
+        given = units[index] if index < len(units) else None
+        if given and unit and not same_unit(given, unit):
+            name = tidy(text)
+        columns.append((name or f"column_{index + 1}", given or unit))
+    claims, twins = Counter(name for name, _ in columns), Counter(columns)
+    names, taken = [], set(claims)
+    seen: Counter[str] = Counter()
+    for name, unit in columns:
+        distinct = name
+        if claims[name] > 1:
+            seen[name] += 1
+            distinct = f"{name}_{unit if unit and twins[name, unit] == 1 else seen[name]}"
+            while distinct in taken:
+                distinct += "_"
+            taken.add(distinct)
+        names.append(distinct)
+    renamed = [new for new, (old, _) in zip(names, columns, strict=True) if new != old]
+    notes = [f"columns that share a name are now {listed(renamed)}"] if renamed else []
+    return names, {name: unit for name, (_, unit) in zip(names, columns, strict=True) if unit}, notes
+
+
+def matching(wanted: str, names: Sequence[str]) -> list[str]:
+    """The columns that ``wanted`` may mean, by the strictest reading that finds any."""
+    if wanted in names:
+        return [wanted]
+    bare, unit = split_header(wanted)
+    for spelling in (wanted, f"{bare}_{unit}", bare):
+        if found := [name for name in names if key(name) == key(spelling)]:
+            return [spelling] if spelling in found else found
+    return [name for name in names if name[-1:] == ")" and key(name.rpartition("(")[0]) == key(bare)]
+
+
+def listed(items: Sequence[object], most: int = 6) -> str:
+    """The first few of ``items``, for a message."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(str(item) for item in items[:most]) + more

@@ -1,0 +1,193 @@
+"""A table: named columns, their units, and where each row came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.core.types import Array
+from gaspath.files.cells import is_present, to_numbers
+from gaspath.files.names import key, listed, matching
+from gaspath.files.spellings import parse_unit
+from gaspath.files.units import convert, header
+
+_DAY = 86_400.0
+_TIME_NAMES = (
+    *("time", "timestamp", "time stamp", "datetime", "date time", "date/time"),
+    *("elapsed time", "elapsed", "time s", "t s", "date"),
+)
+_TIME_UNITS = [parse_unit(unit) for unit in ("s", "ms", "us", "min", "h")]
+_LARGEST_EXACT_WHOLE = 2.0**53
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns by name. Every method takes a name in any letter case, with or without its unit."""
+
+    frame: pl.DataFrame
+    """The values, under names without units."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    source: str = "the table"
+    """What messages call this table."""
+    notes: tuple[str, ...] = ()
+    """What the reader skipped, renamed or doubted."""
+    path: Path | None = None
+    lines: Array | None = None
+    """The line of the file, or the row of the sheet, that each row came from."""
+    line_word: str = "row"
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """Why a column was left as text where its numbers or dates can be read in two ways."""
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any], units: Mapping[str, str | None] | None = None) -> "Table":
+        """A table of results. A unit may be None."""
+        frame = pl.DataFrame(dict(columns), strict=False)
+        return cls(frame, {name: unit for name, unit in (units or {}).items() if unit and name in columns})
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    @property
+    def columns(self) -> list[str]:
+        return self.frame.columns
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        """The columns of numbers: not dates, clock times, truth values or text."""
+        return [name for name, dtype in self.frame.schema.items() if dtype.is_numeric()]
+
+    def has(self, name: str) -> bool:
+        return bool(matching(name, self.columns))
+
+    def find(self, name: str) -> str:
+        """The column's name as the table spells it."""
+        found = matching(name, self.columns)
+        if not found:
+            raise GaspathError(f"{self.source} has no column '{name}'. {did_you_mean(name, self.columns)}")
+        if len(found) > 1:
+            raise GaspathError(f"In {self.source}, '{name}' may mean {listed(found)}. Spell one exactly.")
+        return found[0]
+
+    def unit(self, name: str) -> str | None:
+        """The unit of ``numbers(name)``."""
+        return "s" if self.is_date(name) else self.units.get(self.find(name))
+
+    def is_date(self, name: str) -> bool:
+        """Whether the column holds dates or clock times."""
+        return self.frame[self.find(name)].dtype.is_temporal()
+
+    def time_column(self) -> str | None:
+        """The column named as time is, or else the first that holds dates or clock times."""
+        schema = self.frame.schema
+        dated = [name for name, dtype in schema.items() if dtype.is_temporal()]
+        named = [name for wanted in _TIME_NAMES for name in schema if key(name) == wanted]
+        timed = [
+            name
+            for name, unit in self.units.items()
+            if name in schema and key(name) == "t" and parse_unit(unit) in _TIME_UNITS
+        ]
+        doubted = [name for name, doubt in self.doubts.items() if "day or the month" in doubt]
+        return next(iter(named + timed + dated + doubted), None)
+
+    def numbers(self, name: str, unit: str | None = None) -> Array:
+        """The column as a new float64 array, NaN where missing, converted to ``unit`` if one is given.
+
+        Dates are seconds since 1970. Clock times are seconds since the first midnight, and count on
+        past the next.
+        """
+        name = self.find(name)
+        values, own = self._floats(name), self.unit(name)
+        if unit is None or (own is None and parse_unit(unit) == parse_unit("1")):
+            return values
+        if own is None:
+            raise GaspathError(
+                f"{self.source}: column '{name}' has no unit. Give it in the header, as "
+                f"'{header(name, unit)}', or with --units '{name}={unit}' (or whichever unit it is in)."
+            )
+        try:
+            return convert(values, own, unit)
+        except GaspathError as error:
+            raise GaspathError(
+                f"{self.source}, column '{name}': {error} If the unit is wrong, give it with "
+                f"--units '{name}=UNIT'."
+            ) from error
+
+    def texts(self, name: str) -> list[str]:
+        """The column as text, empty where missing. The number 7 is '7' however it was stored."""
+        column = self.frame[self.find(name)]
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+            whole = (column == column.floor()) & (column.abs() < _LARGEST_EXACT_WHOLE)
+            return (
+                column.cast(pl.Int64, strict=False)
+                .cast(pl.String)
+                .zip_with(whole.fill_null(False), column.cast(pl.String))
+                .fill_null("")
+                .to_list()
+            )
+        return as_text(column).fill_null("").to_list()
+
+    def with_units(self, units: Mapping[str, str] | None) -> "Table":
+        """The same values, with these units in place of any that the file gave."""
+        given = {self.find(name): unit.strip() for name, unit in (units or {}).items()}
+        return replace(self, units={**self.units, **given}) if given else self
+
+    def row_label(self, index: int) -> str:
+        """Where row ``index`` is, for a message: 'file.csv, line 12'."""
+        number = index + 1 if self.lines is None else self.lines[index]
+        return f"{self.source}, {self.line_word} {number}"
+
+    def to_frame(self, like: object = None) -> Any:
+        """A frame with ``name [unit]`` headers: pandas if ``like`` is pandas, else Polars."""
+        frame = self.frame.rename({name: header(name, self.units.get(name)) for name in self.columns})
+        first = like[0] if isinstance(like, list | tuple) and like else like
+        return frame.to_pandas() if is_pandas(first) else frame
+
+    def _floats(self, name: str) -> Array:
+        column = self.frame[name]
+        if name in self.doubts:
+            raise GaspathError(self.doubts[name])
+        if column.dtype.is_temporal():
+            return _seconds(column)
+        if column.dtype == pl.String:
+            numbers = to_numbers(column)
+            unread = (numbers.is_null() & is_present(column)).arg_true()
+            if len(unread):
+                raise GaspathError(
+                    f"{self.row_label(unread[0])}: column '{name}' holds {column[unread[0]][:40]!r}, "
+                    "which is not a number. Correct the cell, or empty it if the value is missing."
+                )
+            column = numbers
+        return column.cast(pl.Float64).to_numpy(writable=True)
+
+
+def is_pandas(value: object) -> bool:
+    """Whether ``value`` is a pandas frame, without importing pandas."""
+    return any(
+        base.__name__ == "DataFrame" and base.__module__.startswith("pandas") for base in type(value).__mro__
+    )
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """A column as text, with dates and clock times in ISO 8601 and no idle decimals."""
+    if column.dtype == pl.Datetime:
+        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+    if column.dtype == pl.Time:
+        return column.dt.to_string("%H:%M:%S%.f")
+    return column.cast(pl.String)
+
+
+def _seconds(column: pl.Series) -> Array:
+    if column.dtype == pl.Duration:
+        return column.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6
+    if column.dtype != pl.Time:
+        return column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
+    seconds = column.cast(pl.Int64).cast(pl.Float64).to_numpy() / 1e9
+    known = ~np.isnan(seconds)
+    # A clock that goes back by more than half a day has passed midnight.
+    seconds[known] += _DAY * np.cumsum(np.diff(seconds[known], prepend=0.0) < -_DAY / 2)
+    return seconds
