@@ -7,7 +7,7 @@ from pathlib import Path
 from gaspath.core.errors import choose
 from gaspath.report.page import Report
 
-TOOLS = ("engine", "deck", "sensor", "life")
+TOOLS = ("engine", "deck", "sensor", "life", "control", "plume")
 
 
 def run_tour(folder: Path, tool: str | None, say: Callable[[str], None]) -> Path:

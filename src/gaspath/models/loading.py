@@ -7,12 +7,12 @@ from typing import Any
 from gaspath.core.errors import GaspathError
 from gaspath.files.model_file import read_model
 
-_TOOLS = ("deck", "life", "sensor")
+_TOOLS = ("control", "deck", "life", "plume", "sensor")
 
 
-def load(path: str | Path, **options: Any) -> Any:
-    """The model stored at ``path``. A life model with a law of your own takes it as ``law=``."""
+def load(path: str | Path) -> Any:
+    """The model stored at ``path``."""
     file = read_model(path)
     if file.card.tool not in _TOOLS:
         raise GaspathError(f"{path} is a {file.card.tool} model, which this gaspath lacks. Upgrade gaspath.")
-    return import_module(f"gaspath.{file.card.tool}.model").from_file(file, **options)
+    return import_module(f"gaspath.{file.card.tool}.model").from_file(file)
