@@ -5,20 +5,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.types import Array
-from gaspath.files.cells import is_present, to_numbers
+from gaspath.files.cells import without_missing
+from gaspath.files.dates import DAY, TIME, Ambiguous, count_on, read_times
 from gaspath.files.names import key, listed, matching
 from gaspath.files.spellings import parse_unit
 from gaspath.files.units import convert, header
 
-_DAY = 86_400.0
 _TIME_NAMES = (
     *("time", "timestamp", "time stamp", "datetime", "date time", "date/time"),
-    *("elapsed time", "elapsed", "time s", "t s", "date"),
+    *("elapsed time", "elapsed", "time s", "t s"),
 )
 _TIME_UNITS = [parse_unit(unit) for unit in ("s", "ms", "us", "min", "h")]
 _LARGEST_EXACT_WHOLE = 2.0**53
@@ -40,7 +39,7 @@ class Table:
     """The line of the file, or the row of the sheet, that each row came from."""
     line_word: str = "row"
     doubts: Mapping[str, str] = field(default_factory=dict)
-    """Why a column was left as text where its numbers or dates can be read in two ways."""
+    """Why a column that is nearly numbers or dates was left as text."""
 
     @classmethod
     def of(cls, columns: Mapping[str, Any], units: Mapping[str, str | None] | None = None) -> "Table":
@@ -83,21 +82,21 @@ class Table:
     def time_column(self) -> str | None:
         """The column named as time is, or else the first that holds dates or clock times."""
         schema = self.frame.schema
-        dated = [name for name, dtype in schema.items() if dtype.is_temporal()]
         named = [name for wanted in _TIME_NAMES for name in schema if key(name) == wanted]
         timed = [
             name
-            for name, unit in self.units.items()
-            if name in schema and key(name) == "t" and parse_unit(unit) in _TIME_UNITS
+            for name in schema
+            if key(name) == "t" and parse_unit(self.units.get(name, "")) in _TIME_UNITS
         ]
-        doubted = [name for name, doubt in self.doubts.items() if "day or the month" in doubt]
-        return next(iter(named + timed + dated + doubted), None)
+        stamped = [name for name, dtype in schema.items() if dtype.is_temporal() and dtype != pl.Date]
+        dated = [name for name, dtype in schema.items() if dtype == pl.Date or self._has_unread_times(name)]
+        return next(iter(named + timed + stamped + dated), None)
 
     def numbers(self, name: str, unit: str | None = None) -> Array:
         """The column as a new float64 array, NaN where missing, converted to ``unit`` if one is given.
 
         Dates are seconds since 1970. Clock times are seconds since the first midnight, and count on
-        past the next.
+        past the next; beside a column of their dates, they are seconds since 1970 too.
         """
         name = self.find(name)
         values, own = self._floats(name), self.unit(name)
@@ -134,7 +133,49 @@ class Table:
     def with_units(self, units: Mapping[str, str] | None) -> "Table":
         """The same values, with these units in place of any that the file gave."""
         given = {self.find(name): unit.strip() for name, unit in (units or {}).items()}
-        return replace(self, units={**self.units, **given}) if given else self
+        table = replace(self, units={**self.units, **given})
+        for name in given:
+            if self._has_unread_times(name):
+                table = table.with_times(name)
+        return table
+
+    def with_times(self, name: str) -> "Table":
+        """The table with a column of text read as dates or times, or with the reason that it is not."""
+        cells = without_missing(self.frame[name])
+        try:
+            times = read_times(cells, self.units.get(name))
+        except Ambiguous as doubt:
+            row = cells.is_not_null().arg_true()[0]
+            remedies = " or ".join(f"--units '{name}={hint}'" for hint in doubt.hints)
+            return self.with_doubt(
+                name,
+                f"{self.row_label(row)}: column '{name}' holds '{cells[row]}', and no row shows "
+                f"{doubt.question}. Say which, with {remedies}.",
+            )
+        unread = (times.is_null() & cells.is_not_null()).arg_true()
+        if len(unread):
+            return self.with_doubt(name, self.not_a(name, unread[0], "date or time like the others"))
+        units = {other: unit for other, unit in self.units.items() if other != name}
+        return replace(
+            self.with_doubt(name, None),
+            frame=self.frame.with_columns(times),
+            units=units if times.dtype.is_temporal() else {**units, name: "s"},
+        )
+
+    def with_doubt(self, name: str, doubt: str | None) -> "Table":
+        """The table with ``doubt`` in place of any earlier one about the column, and among its notes."""
+        doubts = {other: text for other, text in self.doubts.items() if other != name}
+        notes = tuple(note for note in self.notes if note != self.doubts.get(name))
+        if doubt is None:
+            return replace(self, doubts=doubts, notes=notes)
+        return replace(self, doubts={**doubts, name: doubt}, notes=(*notes, doubt))
+
+    def not_a(self, name: str, index: int, what: str) -> str:
+        """The message for a cell that is not a ``what``."""
+        return (
+            f"{self.row_label(index)}: column '{name}' holds {self.frame[name][index][:40]!r}, which is not "
+            f"a {what}. Correct the cell, or empty it if the value is missing."
+        )
 
     def row_label(self, index: int) -> str:
         """Where row ``index`` is, for a message: 'file.csv, line 12'."""
@@ -147,22 +188,37 @@ class Table:
         first = like[0] if isinstance(like, list | tuple) and like else like
         return frame.to_pandas() if is_pandas(first) else frame
 
+    def _has_unread_times(self, name: str) -> bool:
+        return name in self.doubts and any(map(TIME.fullmatch, self.frame[name].drop_nulls().head(3)))
+
     def _floats(self, name: str) -> Array:
         column = self.frame[name]
         if name in self.doubts:
             raise GaspathError(self.doubts[name])
+        if column.dtype == pl.Time:
+            return self._clock_seconds(name)
         if column.dtype.is_temporal():
-            return _seconds(column)
+            counts = column.dt.total_microseconds() if column.dtype == pl.Duration else column.dt.epoch("us")
+            return counts.cast(pl.Float64).to_numpy() / 1e6
         if column.dtype == pl.String:
-            numbers = to_numbers(column)
-            unread = (numbers.is_null() & is_present(column)).arg_true()
+            cells = without_missing(column)
+            column = cells.cast(pl.Float64, strict=False)
+            unread = (column.is_null() & cells.is_not_null()).arg_true()
             if len(unread):
-                raise GaspathError(
-                    f"{self.row_label(unread[0])}: column '{name}' holds {column[unread[0]][:40]!r}, "
-                    "which is not a number. Correct the cell, or empty it if the value is missing."
-                )
-            column = numbers
+                raise GaspathError(self.not_a(name, unread[0], "number"))
         return column.cast(pl.Float64).to_numpy(writable=True)
+
+    def _clock_seconds(self, name: str) -> Array:
+        seconds = self.frame[name].cast(pl.Int64).cast(pl.Float64).to_numpy() / 1e9
+        partners = ("date", "day", key(name).replace("time", "date"))
+        for other, dtype in self.frame.schema.items():
+            if key(other) in partners and (dtype == pl.Date or self._has_unread_times(other)):
+                midnights = pl.Series(self._floats(other), nan_to_null=True).forward_fill()
+                # One date on every row is the day on which the log began.
+                return midnights.to_numpy() + (
+                    count_on(seconds, DAY) if midnights.n_unique() == 1 else seconds
+                )
+        return count_on(seconds, DAY)
 
 
 def is_pandas(value: object) -> bool:
@@ -179,15 +235,3 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Time:
         return column.dt.to_string("%H:%M:%S%.f")
     return column.cast(pl.String)
-
-
-def _seconds(column: pl.Series) -> Array:
-    if column.dtype == pl.Duration:
-        return column.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6
-    if column.dtype != pl.Time:
-        return column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
-    seconds = column.cast(pl.Int64).cast(pl.Float64).to_numpy() / 1e9
-    known = ~np.isnan(seconds)
-    # A clock that goes back by more than half a day has passed midnight.
-    seconds[known] += _DAY * np.cumsum(np.diff(seconds[known], prepend=0.0) < -_DAY / 2)
-    return seconds

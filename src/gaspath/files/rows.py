@@ -1,0 +1,106 @@
+"""Rows among the data that are not data: empty rows, remarks, repeated headers and totals."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.files.cells import MISSING, is_word
+from gaspath.files.layout import COMMENT, Layout
+from gaspath.files.names import listed, name_columns
+from gaspath.files.table import Table
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average|avg|mean)[:.]?", re.IGNORECASE)
+_STATISTIC = re.compile(r"(min|max)(imum)?[:.]?|median|count|st(an)?d.*", re.IGNORECASE)
+_FOOTER_ROWS = 20
+
+
+class Sieve:
+    """Takes such rows out, and keeps their lines so that none is dropped in silence."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._skipped: dict[str, list[int]] = defaultdict(list)
+        self.skip("above the data", layout.skipped)
+
+    def skip(self, reason: str, lines: Iterable[int]) -> None:
+        self._skipped[reason].extend(lines)
+
+    def sift(self, frame: pl.DataFrame, lines: Array, is_last: bool) -> tuple[pl.DataFrame, Array]:
+        """The rows of data in a block whose text is stripped, with null for an empty cell."""
+        dropped = np.zeros(len(frame), bool)
+        for reason, mask in self._masks(frame):
+            found = mask.fill_null(False).to_numpy() & ~dropped
+            self.skip(reason, lines[found].tolist())
+            dropped |= found
+        if is_last:
+            for index in np.flatnonzero(~dropped)[:0:-1][:_FOOTER_ROWS]:
+                if not self._is_footer(frame.row(int(index))):
+                    break
+                self.skip("a total or remark under the data", [int(lines[index])])
+                dropped[index] = True
+        return (frame.filter(pl.Series(~dropped)), lines[~dropped]) if dropped.any() else (frame, lines)
+
+    def table(self, frame: pl.DataFrame, lines: Array, source: str, line_word: str) -> Table:
+        """The sifted rows under their names, without the columns that have neither name nor value."""
+        if frame.is_empty():
+            raise GaspathError(f"{source} has no rows of data.")
+        headers, units = self.layout.headers(frame.width), self.layout.header_units(frame.width)
+        kept = [n for n, column in enumerate(frame) if headers[n] or column.null_count() < len(column)]
+        names, named_units, notes = name_columns([headers[n] for n in kept], [units[n] for n in kept])
+        frame = frame[:, kept]
+        frame.columns = names
+        self._skipped["empty"] = [line for line in self._skipped["empty"] if line < lines[-1]]
+        skips = [
+            f"skipped {line_word}{'s' * (len(found) > 1)} {listed(sorted(found))} ({reason})"
+            for reason, found in self._skipped.items()
+            if found
+        ]
+        table = Table(frame, named_units, source, lines=lines, line_word=line_word)
+        return replace(table, notes=tuple(f"{source}: {note}" for note in skips + notes))
+
+    def _masks(self, frame: pl.DataFrame) -> Iterable[tuple[str, pl.Series]]:
+        if frame.is_empty():
+            return
+        if all(column.has_nulls() for column in frame):
+            yield "empty", frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
+        first = frame.to_series(0)
+        if first.dtype == pl.String:
+            # An engine may be called '#12', but a number may not.
+            start = "^(#|//)" if 0 in self.layout.value_columns else "^(# |//)"
+            comment = first.str.contains(start)
+            if comment.any():
+                yield "a comment", comment & ~first.str.to_lowercase().is_in(list(MISSING))
+        for heading in (self.layout.names, self.layout.units):
+            cells = [(n, cell) for n, cell in enumerate(heading.cells if heading else ()) if cell][
+                : frame.width
+            ]
+            if (
+                cells
+                and self.layout.value_columns
+                and all(frame.dtypes[n] == pl.String for n, _ in cells[:1])
+            ):
+                same = (pl.nth(n).cast(pl.String) == cell for n, cell in cells if n < frame.width)
+                if (frame.to_series(cells[0][0]) == cells[0][1]).any():
+                    yield "a repeated header", frame.select(pl.all_horizontal(same)).to_series()
+
+    def _is_footer(self, row: Sequence[object]) -> bool:
+        filled = [(index, cell) for index, cell in enumerate(row) if cell is not None]
+        index, label = filled[0]
+        if not isinstance(label, str) or not self.layout.value_columns or len(row) == 1:
+            return False
+        among_values = index in self.layout.value_columns
+        if _TOTAL.fullmatch(label) or (among_values and _STATISTIC.fullmatch(label)):
+            return True
+        return len(filled) == 1 and is_remark(label, among_values)
+
+
+def is_remark(text: str, among_values: bool) -> bool:
+    """Whether a row that holds only ``text`` is a remark, rather than what is left of a row of data."""
+    worded = is_word(text) and re.search(r"[^\W\d]{2}", text) is not None
+    return text.startswith(COMMENT) or (worded and (among_values or " " in text))
