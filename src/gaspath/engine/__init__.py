@@ -1,1 +1,38 @@
-"""The engine package."""
+"""The engine model: turbojet, afterburning turbojet and turboshaft, steady and transient."""
+
+from typing import TYPE_CHECKING
+
+from gaspath.core.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from gaspath.engine.description import Engine
+    from gaspath.engine.engine_file import load_engine, write_engine
+    from gaspath.engine.linear import linearise
+    from gaspath.engine.steady import design_point, run
+    from gaspath.engine.transient import afterburner_sequence, simulate, trim
+
+__all__ = [
+    "Engine",
+    "afterburner_sequence",
+    "design_point",
+    "linearise",
+    "load_engine",
+    "run",
+    "simulate",
+    "trim",
+    "write_engine",
+]
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Engine": "description",
+        "afterburner_sequence": "transient",
+        "design_point": "steady",
+        "linearise": "linear",
+        "load_engine": "engine_file",
+        "run": "steady",
+        "simulate": "transient",
+        "trim": "transient",
+        "write_engine": "engine_file",
+    },
+)

@@ -1,0 +1,51 @@
+"""Arrays of conditions in, arrays of points out: the thin layer over the compiled steady solver."""
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.engine.atmosphere import SEA_LEVEL_TEMPERATURE
+from gaspath.engine.cycle import RICHNESS_UNIT
+from gaspath.engine.matching import match_points
+from gaspath.engine.records import CONDITIONS, POINT, SOLVER
+from gaspath.engine.status import MISSING_INPUT
+
+_BLANK = np.zeros(1, CONDITIONS)
+for _name in ("ambient_pressure", "ambient_temperature", "nozzle_area", "turbine_pressure_ratio", "load"):
+    _BLANK[_name] = np.nan
+_POINT_WIDTH = POINT.itemsize // 8
+
+
+def blank_conditions(plants: Array, count: int) -> Array:
+    """A healthy engine at rest at sea level on a standard day, its power turbine at rated speed."""
+    conditions = _BLANK.repeat(count)
+    conditions["power_turbine_speed"] = plants["rated_power_turbine_speed"]
+    return conditions
+
+
+def blank_points(count: int) -> Array:
+    return np.full(count * _POINT_WIDTH, np.nan).view(POINT)
+
+
+def empty_failures(points: Array) -> None:
+    """Leave nothing but its code in each point that cannot exist."""
+    if points["code"].any():
+        points.view(np.float64).reshape(-1, _POINT_WIDTH)[points["code"] != 0, 1:] = np.nan
+
+
+def solve_conditions(plants: Array, setting: int, conditions: Array, missing: Array | None = None) -> Array:
+    """The steady point for each row of ``conditions``, but for those marked ``missing``."""
+    points = blank_points(len(conditions))
+    if missing is not None:
+        points["code"][missing] = MISSING_INPUT
+    match_points(plants, setting, conditions, points, np.zeros(1, SOLVER))
+    empty_failures(points)
+    return points
+
+
+def unknowns_of(plants: Array, points: Array) -> Array:
+    """The solver's unknowns at solved points, a row each."""
+    third = points["power_turbine_pressure_ratio"] if plants["has_power_turbine"][0] else np.ones(len(points))
+    richness = points["burner_fuel_air_ratio"] / RICHNESS_UNIT * SEA_LEVEL_TEMPERATURE / points["T2"]
+    log_expansion = np.log(points["turbine_pressure_ratio"])
+    columns = (points["compressor_line"], log_expansion, np.log(third), points["compressor_speed"], richness)
+    return np.column_stack(columns)

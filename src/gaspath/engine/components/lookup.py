@@ -1,0 +1,42 @@
+"""Reading a scaled map: bilinear inside, and linear beyond its edge so that a solver finds its way back."""
+
+from gaspath.core.types import Array
+from gaspath.engine.compiled import physics
+from gaspath.engine.records import Record
+
+
+@physics
+def locate(axis: Array, count: int, value: float) -> tuple[int, float]:
+    """The cell of a rising axis that holds ``value``, and how far through the cell it lies."""
+    low, high = 0, count - 1
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if axis[middle] <= value:
+            low = middle
+        else:
+            high = middle
+    return low, (value - axis[low]) / (axis[low + 1] - axis[low])
+
+
+@physics
+def between(low: float, high: float, share: float) -> float:
+    return low + share * (high - low)
+
+
+@physics
+def _bilinear(table: Array, row: int, down: float, column: int, across: float) -> float:
+    slower = between(table[row, column], table[row, column + 1], across)
+    faster = between(table[row + 1, column], table[row + 1, column + 1], across)
+    return between(slower, faster, down)
+
+
+@physics
+def read_map(chart: Record, speed: float, line: float) -> tuple[float, float, float]:
+    """Corrected flow, pressure ratio and efficiency at a relative corrected speed and a line (0 to 1)."""
+    row, down = locate(chart.speeds, chart.speed_count, speed)
+    column, across = locate(chart.lines, chart.line_count, line)
+    return (
+        _bilinear(chart.flow, row, down, column, across),
+        _bilinear(chart.pressure_ratio, row, down, column, across),
+        _bilinear(chart.efficiency, row, down, column, across),
+    )

@@ -1,0 +1,46 @@
+"""A turbine, with cooling air that may do work in it."""
+
+from gaspath.engine.atmosphere import corrected_speed, flow_correction
+from gaspath.engine.compiled import physics
+from gaspath.engine.components.bleed import mix
+from gaspath.engine.components.lookup import between, locate, read_map
+from gaspath.engine.gas import Flow, enthalpy, isentropic_temperature, temperature_at
+from gaspath.engine.records import Record
+
+
+@physics
+def expand(flow: Flow, pressure_ratio: float, efficiency: float) -> tuple[Flow, float]:
+    """The flow that leaves and the power given (W), at an isentropic total-to-total efficiency."""
+    ideal = isentropic_temperature(flow.temperature, flow.burnt, 1.0 / pressure_ratio)
+    work = (flow.enthalpy - enthalpy(ideal, flow.burnt)) * efficiency
+    guess = flow.temperature + (ideal - flow.temperature) * efficiency
+    temperature = temperature_at(flow.enthalpy - work, flow.burnt, guess)
+    pressure = flow.pressure / pressure_ratio
+    return Flow(
+        flow.mass_flow, temperature, pressure, flow.enthalpy - work, flow.burnt
+    ), flow.mass_flow * work
+
+
+@physics
+def expand_cooled(flow: Flow, cooling: Flow, pressure_ratio: float, efficiency: float) -> tuple[Flow, float]:
+    """As ``expand``, with cooling air that expands beside the gas and joins it at the exit."""
+    leaving, power = expand(flow, pressure_ratio, efficiency)
+    if cooling.mass_flow == 0.0:
+        return leaving, power
+    spent, cooling_power = expand(cooling, pressure_ratio, efficiency)
+    return mix(leaving, spent), power + cooling_power
+
+
+@physics
+def read_turbine(
+    chart: Record, flow: Flow, speed: float, pressure_ratio: float
+) -> tuple[float, float, float, float]:
+    """The mass flow that the turbine passes, its efficiency, and its relative speed and line on the map."""
+    relative_speed = corrected_speed(speed, flow.temperature) / chart.design_speed
+    row, down = locate(chart.speeds, chart.speed_count, relative_speed)
+    ratios, last = chart.pressure_ratio, chart.line_count - 1
+    least = between(ratios[row, 0], ratios[row + 1, 0], down)
+    most = between(ratios[row, last], ratios[row + 1, last], down)
+    line = (pressure_ratio - least) / (most - least)
+    capacity, _, efficiency = read_map(chart, relative_speed, line)
+    return capacity / flow_correction(flow.temperature, flow.pressure), efficiency, relative_speed, line

@@ -1,0 +1,142 @@
+"""Component maps, and the generic ones that stand in when an engine has none.
+
+The generic formulas are part of engine file format 1: stored engines rely on them as they are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaspath.core.types import Array
+
+Row = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Map:
+    """An unscaled map: three tables with a row per corrected speed and a column per line.
+
+    Lines rise from 0 to 1: from choke to surge on a compressor, and in proportion to the pressure ratio
+    on a turbine. The engine's design point lies at ``design_speed`` and ``design_line``.
+    """
+
+    speeds: Row
+    lines: Row
+    flow: tuple[Row, ...]
+    pressure_ratio: tuple[Row, ...]
+    efficiency: tuple[Row, ...]
+    design_speed: float
+    design_line: float
+    surge_lines: Row = ()
+    """For a compressor, the line on which it surges at each speed."""
+    file: str = ""
+    file_line: float | None = None
+    """``design_line`` as the file counts it: an R-line, a beta or a turbine's pressure ratio."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A map in arrays, with speed, flow, pressure rise and efficiency relative to the design point."""
+
+    speeds: Array
+    lines: Array
+    flow: Array
+    pressure_rise: Array
+    efficiency: Array
+    design_line: float
+    surge_lines: Array
+
+
+def relative_grid(chart: Map) -> Grid:
+    """A user's map, divided by its values at the design point."""
+    speeds, lines = np.array(chart.speeds), np.array(chart.lines)
+
+    def relative(table: Array) -> Array:
+        on_line = [np.interp(chart.design_line, lines, row) for row in table]
+        return table / np.interp(chart.design_speed, speeds, on_line)
+
+    return Grid(
+        speeds / chart.design_speed,
+        lines,
+        relative(np.array(chart.flow)),
+        relative(np.array(chart.pressure_ratio) - 1),
+        relative(np.array(chart.efficiency)),
+        chart.design_line,
+        np.array(chart.surge_lines or np.ones_like(speeds)),
+    )
+
+
+_AIR_EXPONENT, _GAS_EXPONENT = 0.2857, 0.245  # (gamma - 1) / gamma
+
+
+def generic_compressor(pressure_ratio: float) -> Grid:
+    """A compressor map built round a backbone on which a typical engine of this pressure ratio runs.
+
+    Along the backbone, isentropic head goes as a power of speed (the square for one stage, steeper for
+    many) and levels off above the design speed as the inlet chokes. Flow is what a turbine would swallow at
+    that pressure and a typical temperature. Each speed line then flattens towards surge and drops towards
+    choke, and is steeper the faster it is.
+    """
+    speeds = np.linspace(0.2, 1.25, 64)
+    offsets = np.linspace(-1.6, 1.0, 40)  # 0 on the backbone, 1 at surge
+    speed, offset = speeds[:, None], offsets[None, :]
+    stages = max(float(np.log(pressure_ratio / 4)), 0.0)
+    design_head = pressure_ratio**_AIR_EXPONENT - 1
+
+    def ratio_at(head: Array) -> Array:
+        return (1 + design_head * head) ** (1 / _AIR_EXPONENT)
+
+    def swallowed(ratio: Array | float) -> Array:
+        return np.sqrt(np.square(ratio) - 1)
+
+    backbone = np.where(speed > 1, 1 + 0.07 * np.tanh((speed - 1) / 0.07), speed) ** (2 + 0.8 * stages)
+    coolest = 0.68 * (4 / max(pressure_ratio, 2.5)) ** 0.2
+    temperature = np.sqrt(coolest**2 + (1 - coolest**2) * backbone**2)
+    backbone_flow = swallowed(ratio_at(backbone)) / swallowed(pressure_ratio) / np.sqrt(temperature)
+    width = 0.06 + 0.16 / (1 + np.exp((speed - 0.78) / 0.1))
+    flow = backbone_flow * (1 - width * np.expm1(offset) / np.expm1(1))
+    head = backbone * (1 + 0.12 * np.expm1(-offset) / np.expm1(-1))
+    best_speed = 0.88
+
+    def efficiency_at(value: Array | float) -> Array:
+        return 1 / (1 + np.where(np.greater(value, best_speed), 1.0, 0.5) * np.square(value - best_speed))
+
+    across = 1 / (1 + 0.05 * offset**2 + 0.12 * np.minimum(offset, 0) ** 4)
+    lines = (offsets - offsets[0]) / np.ptp(offsets)
+    return Grid(
+        speeds,
+        lines,
+        flow,
+        (ratio_at(head) - 1) / (pressure_ratio - 1),
+        efficiency_at(speed) / efficiency_at(1.0) * across,
+        float(-offsets[0] / np.ptp(offsets)),
+        np.ones_like(speeds),
+    )
+
+
+def generic_turbine(pressure_ratio: float) -> Grid:
+    """A turbine map: flow by the ellipse law, and efficiency 2v / (1 + v²) of the blade-speed ratio v.
+
+    v is relative to the design point, so torque doubles at stall, as it does in an impulse stage.
+    """
+    speeds = np.linspace(0.025, 1.6, 64)
+    # Points crowd towards a pressure ratio of 1, where flow changes fastest; the 40th is the design point.
+    rise = (np.arange(1, 65) / 40) ** 2
+    ratio = 1 + (pressure_ratio - 1) * rise
+    choking = 0.3  # exit over inlet pressure
+
+    def swallowed(value: Array | float) -> Array:
+        return np.sqrt(1 - (np.maximum(1 / value - choking, 0) / (1 - choking)) ** 2)
+
+    head = (1 - ratio**-_GAS_EXPONENT) / (1 - pressure_ratio**-_GAS_EXPONENT)
+    blade_speed = speeds[:, None] / np.sqrt(head)
+    every_speed = np.ones((len(speeds), 1))
+    return Grid(
+        speeds,
+        (rise - rise[0]) / np.ptp(rise),
+        every_speed * swallowed(ratio) / swallowed(pressure_ratio),
+        every_speed * rise,
+        2 * blade_speed / (1 + blade_speed**2),
+        float((1 - rise[0]) / np.ptp(rise)),
+        np.ones_like(speeds),
+    )

@@ -1,0 +1,38 @@
+"""Why an operating point cannot exist. A point's ``code`` indexes ``REASONS``."""
+
+REASONS = (
+    "ok",
+    "surge",
+    "off the map: compressor choked",
+    "off the map: above the top speed line",
+    "off the map: below the lowest speed line",
+    "off the map: turbine",
+    "off the map: power turbine",
+    "flame-out: too lean to burn",
+    "too rich: more fuel than the air can burn",
+    "too rich: more afterburner fuel than the gas can burn",
+    "nozzle too small for that turbine pressure ratio, even unlit",
+    "below the least that the engine can sustain",
+    "above the most that the engine can give",
+    "no steady state",
+    "missing input",
+    "impossible input: outside the atmosphere, or a negative flow, speed or area",
+)
+(
+    OK,
+    SURGE,
+    CHOKE,
+    OVERSPEED,
+    UNDERSPEED,
+    OFF_TURBINE_MAP,
+    OFF_POWER_TURBINE_MAP,
+    FLAME_OUT,
+    TOO_RICH,
+    AFTERBURNER_TOO_RICH,
+    NOZZLE_TOO_SMALL,
+    TOO_LOW,
+    TOO_HIGH,
+    NO_SOLUTION,
+    MISSING_INPUT,
+    IMPOSSIBLE_INPUT,
+) = range(len(REASONS))

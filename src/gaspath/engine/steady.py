@@ -1,0 +1,129 @@
+"""Steady operating points from arrays in SI units."""
+
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.core.types import Array
+from gaspath.engine.batch import blank_conditions, solve_conditions
+from gaspath.engine.description import Engine
+from gaspath.engine.quantities import inputs_of
+from gaspath.engine.records import POINT, SETTINGS
+from gaspath.engine.status import OK, REASONS
+
+_NAMES = tuple(POINT.names or ())
+_REASONS = np.array(REASONS, dtype=object)
+_ROWS_PER_THREAD = 2_000
+
+
+class Performance(Mapping[str, Array]):
+    """Operating points: an array for each name, in SI and rpm, NaN where a point cannot exist."""
+
+    def __init__(self, points: Array) -> None:
+        self.points = points
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in _NAMES:
+            raise KeyError(f"There is no result '{name}'. {did_you_mean(name, _NAMES)}")
+        return self.points[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NAMES)
+
+    @property
+    def ok(self) -> Array:
+        return self.points["code"] == OK
+
+    @property
+    def status(self) -> Array:
+        """``ok``, or the reason why the point cannot exist."""
+        return _REASONS[self.points["code"].astype(int).ravel()].reshape(self.points.shape)
+
+
+def run(engine: Engine, **inputs: ArrayLike) -> Performance:
+    """Steady points. The inputs are numbers or arrays that broadcast together, in SI and rpm.
+
+    Give one power setting: ``fuel_flow``, ``speed``, ``T4``, ``thrust`` or ``shaft_power``. The rest have
+    defaults: ``altitude``, ``mach`` and ``delta_isa`` (or ``ambient_pressure``, and ``inlet_temperature`` or
+    ``ambient_temperature``), ``power_turbine_speed``, and the health changes, such as
+    ``compressor_efficiency_change=-0.02``.
+
+    With ``afterburner_fuel_flow`` the nozzle opens so that the turbine's pressure ratio stays as it is
+    unlit, unless ``nozzle_area`` is given (NaN there leaves that point's nozzle to open). With
+    ``turbine_pressure_ratio`` that is held instead: by afterburner fuel if ``nozzle_area`` is given, else by
+    the nozzle.
+    """
+    setting, conditions, missing, shape = read_inputs(engine, inputs)
+    plants = engine.sized.plants
+    if len(conditions) < 2 * _ROWS_PER_THREAD:
+        return Performance(solve_conditions(plants, setting, conditions, missing).reshape(shape))
+
+    def solve_part(start: int) -> Array:
+        part = slice(start, start + _ROWS_PER_THREAD)
+        return solve_conditions(plants, setting, conditions[part], missing[part]).view(np.float64)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        parts = list(pool.map(solve_part, range(0, len(conditions), _ROWS_PER_THREAD)))
+    return Performance(np.concatenate(parts).view(POINT).reshape(shape))
+
+
+def design_point(engine: Engine) -> Performance:
+    """The design point, unlit."""
+    design = engine.design
+    return run(
+        engine, speed=design.speed, altitude=design.altitude, mach=design.mach, delta_isa=design.delta_isa
+    )
+
+
+def power_setting(engine: Engine, inputs: Mapping[str, object]) -> str:
+    """The one power setting among ``inputs``, after checking that all of them suit the engine."""
+    allowed = inputs_of(engine.layout)
+    for name in inputs:
+        if name not in allowed:
+            raise GaspathError(
+                f"The {engine.layout} engine has no input '{name}'. {did_you_mean(name, allowed)}"
+            )
+    settings = [name for name in SETTINGS if name in inputs]
+    if len(settings) != 1:
+        choices = ", ".join(name for name in SETTINGS if name in allowed)
+        raise GaspathError(
+            f"Give one power setting out of {choices}; found {' and '.join(settings) or 'none'}."
+        )
+    for rivals in (
+        ("delta_isa", "inlet_temperature"),
+        ("delta_isa", "ambient_temperature"),
+        ("inlet_temperature", "ambient_temperature"),
+        ("altitude", "ambient_pressure"),
+        ("afterburner_fuel_flow", "nozzle_area", "turbine_pressure_ratio"),
+    ):
+        if rivals[0] in inputs and all(name in inputs for name in rivals):
+            raise GaspathError(f"{' and '.join(rivals)} cannot all be set: leave one out.")
+    return settings[0]
+
+
+def read_inputs(engine: Engine, inputs: Mapping[str, ArrayLike]) -> tuple[int, Array, Array, tuple[int, ...]]:
+    """The power setting's index, the flat conditions, which of them lack a value, and the inputs' shape."""
+    setting = power_setting(engine, inputs)
+    try:
+        arrays = {name: np.asarray(values, float) for name, values in inputs.items()}
+        spread = np.broadcast(*arrays.values())
+    except (ValueError, TypeError) as error:
+        raise GaspathError(f"The inputs must be numbers, or arrays of one length: {error}") from error
+    flat = blank_conditions(engine.sized.plants, spread.size)
+    conditions, total = flat.reshape(spread.shape), np.zeros(spread.shape)
+    for name, values in arrays.items():
+        if name == "inlet_temperature":
+            # Cold air's gamma of 1.4 gives the total temperature back within 0.1 K up to Mach 1.
+            conditions["ambient_temperature"] = values / (1 + 0.2 * arrays.get("mach", 0.0) ** 2)
+        else:
+            conditions["demand" if name == setting else name] = values
+        if name != "nozzle_area":
+            total += values
+    return SETTINGS.index(setting), flat, ~np.isfinite(total).ravel(), spread.shape
