@@ -117,7 +117,7 @@ def _table(tree: Mapping[str, Any], source: str) -> Table:
     channels = list(_channels(tree, "", source, left_out))
     if left_out and not channels:
         raise GaspathError(
-            f"{source} holds no plain arrays. Save a MATLAB table with writetable, or each channel as a vector."
+            f"{source} holds no plain arrays. Save each channel as a vector, or use MATLAB's writetable."
         )
     if len({len(channel.values) for channel in channels} - {0, 1}) > 1:
         channels = _with_group_times(channels)

@@ -9,7 +9,7 @@ from charset_normalizer import from_bytes
 from gaspath.core.errors import GaspathError
 from gaspath.files.limits import LINE_CHARACTERS
 
-BLOCK = 4 * 2**20
+BLOCK = 2 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINES_IN_A_CELL = 1000
 

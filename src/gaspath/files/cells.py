@@ -27,8 +27,7 @@ def _number(point: str, group: str) -> str:
 WITH_POINT, WITH_COMMA = _number(".", ","), _number(",", ".")
 _VALUE = re.compile(f"{WITH_POINT}|{WITH_COMMA}")
 _LONGEST_VALUE = 400
-# Leading zeros, or more digits than a 64-bit integer holds: a name, not a quantity.
-_IDENTIFIER = r"^(?:0[0-9]+|[0-9]{20,})$"
+_INTEGER_DIGITS = 19
 
 
 def is_value(cell: str) -> bool:
@@ -48,8 +47,10 @@ def without_missing(cells: pl.Series) -> pl.Series:
 
 
 def has_identifiers(cells: pl.Series) -> bool:
-    """Whether any cell, such as 007, would lose something as a number."""
-    return bool(cells.str.contains(_IDENTIFIER).any())
+    """Whether any cell would lose something as a number: a leading zero, or digits past 64 bits."""
+    length = cells.str.len_bytes()
+    suspect = (cells.str.starts_with("0") & (length > 1)) | (length > _INTEGER_DIGITS)
+    return bool(suspect.any() and cells.filter(suspect).str.contains("^[0-9]+$").any())
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series | None:
@@ -70,4 +71,4 @@ def respell(cells: pl.Series, decimal_comma: pl.Series) -> pl.Series:
     """Numbers as programs write them, from cells that match ``WITH_POINT`` or ``WITH_COMMA``."""
     from_comma = cells.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
     cells = from_comma.zip_with(decimal_comma, cells)
-    return cells.str.replace_all(rf"[,%\s{_SPACERS}]", "").str.replace("−", "-").str.replace("[dD]", "e")
+    return cells.str.replace_all(rf"[,{_SPACERS}]", "").str.replace("−", "-").str.replace("[dD]", "e")

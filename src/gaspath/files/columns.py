@@ -1,7 +1,7 @@
 """From columns of text to columns of numbers, dates and truth values."""
 
+import re
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import polars as pl
 
@@ -16,15 +16,19 @@ from gaspath.files.cells import (
     without_missing,
 )
 from gaspath.files.dates import TIME
+from gaspath.files.spellings import parse_unit
 from gaspath.files.table import Table
+from gaspath.files.units import same_unit
 
-Mark = Literal[".", ","]
 _PROBED_CELLS = 12
+_WITH_UNIT = re.compile(r"[-+−]?[0-9.,]+(?: ?(%|°.{0,2})| ([^0-9].{0,12}))")
+# Accountants' negatives. They are refused by name, so that their column is not taken for text.
+_NEARLY_A_NUMBER = re.compile(r"\([\d.,]+\)|[\d.,]+-")
 
 
 @dataclass(frozen=True)
 class _Spelling:
-    """Which cells of a column are numbers with a decimal point, and which with a decimal comma."""
+    """Which cells of a column can be numbers with a decimal point, and which with a decimal comma."""
 
     cells: pl.Series
     point: pl.Series
@@ -35,49 +39,66 @@ class _Spelling:
         return cls(cells, *(cells.str.contains(f"^(?:{form})$") for form in (WITH_POINT, WITH_COMMA)))
 
     @property
-    def marks(self) -> set[Mark]:
+    def marks(self) -> set[str]:
         """The decimal marks that some cell proves."""
-        point = self.point & ~self.comma
-        comma = self.comma & ~self.point & self.cells.str.contains(",", literal=True)
-        proofs: dict[Mark, pl.Series] = {".": point, ",": comma}
+        proofs = {
+            ".": self.point & ~self.comma,
+            ",": self.comma & ~self.point & self.cells.str.contains(",", literal=True),
+        }
         return {mark for mark, proof in proofs.items() if proof.any()}
 
 
-def infer_types(table: Table, *, point_is_decimal: bool = False, comma_groups: bool = False) -> Table:
-    """Give each column of text the type that all its cells share, if they share one.
-
-    ``1.234`` and ``1,234`` are read as the other numbers in the column, or else in the table, are
-    written. Failing that, a point is decimal, and a comma is refused unless ``comma_groups``.
-    """
-    texts = [column for column in table.frame if column.dtype == pl.String]
-    has_floats = any(column.dtype.is_float() and column.is_not_null().any() for column in table.frame)
-    candidates = {}
-    for column in texts:
+def infer_types(table: Table, *, comma_separated: bool = False) -> Table:
+    """Give each column of text the type that all its cells share, if they share one."""
+    has_floats = any(column.dtype.is_float() and column.null_count() < len(column) for column in table.frame)
+    candidates, texts = {}, []
+    for column in [column for column in table.frame if column.dtype == pl.String]:
         cells = without_missing(column)
         present = cells.drop_nulls()
         probe = present.gather_every(len(present) // _PROBED_CELLS + 1).to_list()
         if probe and {cell.lower() for cell in probe} <= {"true", "false"}:
             table = _with_truth_values(table, cells)
-        elif 2 * sum(map(is_value, probe)) >= len(probe):
-            if 2 * sum(bool(TIME.fullmatch(cell)) for cell in probe) > len(probe):
-                table = table.with_times(column.name)
-            elif column.name in table.units or not _only_identifiers(cells):
-                candidates[column.name] = cells
+        elif 2 * sum(bool(TIME.fullmatch(cell)) for cell in probe) > len(probe):
+            table = table.with_times(column.name)
+        elif 2 * sum(map(_is_numeric, probe)) >= len(probe) and not _names_things(table, cells):
+            table, candidates[column.name] = _without_unit(table, cells, probe)
+        else:
+            # macOS stores an accent apart from its letter, and one engine would have two names.
+            texts.append(column.str.normalize("NFC"))
     has_commas = any(cells.str.contains(",", literal=True).any() for cells in candidates.values())
     plain = {} if has_commas else {name: plain_numbers(cells) for name, cells in candidates.items()}
     done = [numbers for numbers in plain.values() if numbers is not None]
-    table = replace(table, frame=table.frame.with_columns(done))
+    table = replace(table, frame=table.frame.with_columns(done + texts)) if done or texts else table
     spellings = [_Spelling.of(cells) for name, cells in candidates.items() if plain.get(name) is None]
-    marks = set[Mark](["."] if has_floats else []).union(*(spelling.marks for spelling in spellings))
-    if comma_groups and not marks:
-        marks = {"."}
+    marks = set("." * has_floats).union(*(spelling.marks for spelling in spellings))
     for spelling in spellings:
-        table = _with_numbers(table, spelling, spelling.marks or marks, point_is_decimal)
+        table = _with_numbers(table, spelling, marks, comma_separated)
     return table
 
 
-def _only_identifiers(cells: pl.Series) -> bool:
-    return has_identifiers(cells) and not cells.str.contains("[.,]").any()
+def _typed_unit(cell: str) -> str | None:
+    """The unit in a cell such as '12 kPa' or '45%'."""
+    match = _WITH_UNIT.fullmatch(cell)
+    unit = match and (match[1] or match[2])
+    return unit if unit and parse_unit(unit) else None
+
+
+def _is_numeric(cell: str) -> bool:
+    return is_value(cell) or bool(_typed_unit(cell) or _NEARLY_A_NUMBER.fullmatch(cell))
+
+
+def _names_things(table: Table, cells: pl.Series) -> bool:
+    return cells.name not in table.units and has_identifiers(cells) and not cells.str.contains("[.,]").any()
+
+
+def _without_unit(table: Table, cells: pl.Series, probe: list[str]) -> tuple[Table, pl.Series]:
+    """Move a unit that is typed in every cell, or that the header has too, out of the cells."""
+    unit = next(filter(None, map(_typed_unit, probe)), None)
+    known = table.units.get(cells.name)
+    if unit is None or not (same_unit(known, unit) if known else cells.str.ends_with(unit).all()):
+        return table, cells
+    table = replace(table, units={**table.units, cells.name: known or unit})
+    return table, cells.str.strip_suffix(unit).str.strip_chars_end()
 
 
 def _with_truth_values(table: Table, cells: pl.Series) -> Table:
@@ -87,25 +108,26 @@ def _with_truth_values(table: Table, cells: pl.Series) -> Table:
     return replace(table, frame=table.frame.with_columns(lower == "true"))
 
 
-def _with_numbers(table: Table, spelling: _Spelling, marks: set[Mark], point_is_decimal: bool) -> Table:
+def _with_numbers(table: Table, spelling: _Spelling, table_marks: set[str], comma_separated: bool) -> Table:
+    """``1.234`` and ``1,234`` are read as the other numbers in the column, or else the table, are written.
+
+    Where no number shows, a point is decimal, and so it is wherever commas part the cells.
+    """
     cells, name = spelling.cells, spelling.cells.name
-    unread = (~(spelling.point | spelling.comma)).arg_true()
+    unread = (~(spelling.point | spelling.comma) | cells.str.ends_with("%")).arg_true()
     if len(unread):
         return table.with_doubt(name, table.not_a(name, unread[0], "number"))
+    marks = spelling.marks or table_marks or set("." * comma_separated)
     either = spelling.point & spelling.comma
-    open_commas = either & cells.str.contains(",", literal=True)
-    if len(marks) != 1 and open_commas.any():
-        row = open_commas.arg_true()[0]
-        raise GaspathError(
-            f"{table.row_label(row)}: in '{cells[row]}' (column '{name}') the comma may be a decimal mark or "
-            "a thousands mark. Save the file with decimal points and without thousands marks."
-        )
-    decimal_comma = ~spelling.point
-    if marks == {","}:
-        decimal_comma |= open_commas if point_is_decimal else either
+    # One column of lists, such as '1,2', must not turn every 1.234 in a CSV into a thousand.
+    doubt_points = len(marks) == 2 or (comma_separated and marks == {","} and not spelling.marks)
+    for mark, in_doubt in ((",", len(marks) != 1), (".", doubt_points)):
+        rows = (either & cells.str.contains(mark, literal=True)).arg_true() if in_doubt else ()
+        if len(rows):
+            raise GaspathError(
+                f"{table.row_label(rows[0])}: in '{cells[rows[0]]}' (column '{name}'), '{mark}' may be a "
+                "decimal or a thousands mark. Save the file with decimal points and no thousands marks."
+            )
+    decimal_comma = spelling.comma if marks == {","} else ~spelling.point
     numbers = plain_numbers(respell(cells, decimal_comma.fill_null(False)))
-    percent = cells.str.ends_with("%")
-    if numbers is None or (percent.any() and not percent.all() and table.units.get(name) != "%"):
-        return table.with_doubt(name, table.not_a(name, percent.arg_max() or 0, "number like the others"))
-    units = {**table.units, name: "%"} if percent.any() else table.units
-    return replace(table, frame=table.frame.with_columns(numbers), units=units)
+    return table if numbers is None else replace(table, frame=table.frame.with_columns(numbers))

@@ -79,9 +79,7 @@ def from_columns(
     table = Table(
         pl.DataFrame(kept), {name: unit for name, unit in named_units.items() if name not in nested}, source
     )
-    return infer_types(
-        replace(table, notes=tuple(f"{source}: {note}" for note in notes)), point_is_decimal=True
-    )
+    return infer_types(replace(table, notes=tuple(f"{source}: {note}" for note in notes)))
 
 
 def _is_lone(values: Any) -> bool:

@@ -86,9 +86,7 @@ def read_lvm(path: Path) -> Table:
             pieces[channel.name, index].append(channel)
         declared = np.nanmax([0, *segment.get("Samples", [])])
         if len(segment["data"]) < declared:
-            notes.append(
-                f"{source} has {len(segment['data']):,} rows where its header says {declared:,.0f}: it may be cut off"
-            )
+            notes.append(f"{source} may be cut off: it has {len(segment['data']):,} of {declared:,.0f} rows")
     table = merge_channels([_joined(parts) for parts in pieces.values()], source)
     return replace(table, notes=(*notes, *table.notes))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gaspath.files.cells import MISSING, is_value, is_word
 from gaspath.files.names import clean_unit, looks_like_unit
 
-HEAD_ROWS = 400
+HEAD_ROWS = 250
 """How many rows are searched for the header."""
 COMMENT = ("#", "//")
 _TYPED_ROWS = 30
@@ -28,7 +28,7 @@ class Row:
 
     @property
     def is_comment(self) -> bool:
-        first = self.filled[0]
+        first = self.cells[0] or self.filled[0]
         return first.startswith(COMMENT) and first.lower() not in MISSING
 
 
@@ -191,7 +191,7 @@ def _is_units(row: Row, columns: frozenset[int]) -> bool:
 
 def _is_heading(row: Row, names: Row, columns: frozenset[int]) -> bool:
     """Whether a row under the names still belongs to the header."""
-    values, words = _counts(row, columns)
+    _, words = _counts(row, columns)
     if _is_rule(row) or (words and _is_units(row, columns)):
         return True
     if not columns or any(map(is_value, row.cells)):

@@ -16,7 +16,7 @@ def check_limit(source: str, count: float, limit: int, what: str) -> None:
     """Refuse ``source`` if it has more than ``limit`` of ``what``."""
     if count > limit:
         raise GaspathError(
-            f"{source} has {count:,.0f} {what}; the limit is {limit:,}. Split it, or export only what you need."
+            f"{source} has {count:,.0f} {what}; the limit is {limit:,}. Split it, or export less of it."
         )
 
 

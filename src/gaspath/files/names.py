@@ -3,13 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from gaspath.files.spellings import parse_unit
 from gaspath.files.units import same_unit
 
 _LAST_BRACKET = re.compile(r"(.*?) ?(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
-_ROLES = ("input", "output")
+_FULL_WIDTH_BRACKETS = str.maketrans("（）［］", "()[]")
+_ROLE = re.compile(r"[,; ]*\b(?:input|output)\b[,; ]*", re.IGNORECASE)
+_LETTER = re.compile(r"(.*?) ?\(([A-Z])\)")
 _NO_UNIT = ("", "-", "--", "–", "—", "none", "n/a", "na", "nan", "<units>", "unitless", "dimensionless")
 # Units of instruments and of time stamps that convert to nothing.
 _LABELS = re.compile(
@@ -22,9 +25,10 @@ _LONGEST_HEADER = 300
 
 def tidy(text: str) -> str:
     """``text`` on one line, with single spaces."""
-    return " ".join(text.split())
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+@lru_cache(maxsize=2**16)
 def key(name: str) -> str:
     """What is left of a name when letter case, spaces and underscores do not count."""
     return tidy(unicodedata.normalize("NFKC", name).casefold().replace("_", " "))
@@ -49,14 +53,14 @@ def split_header(text: str) -> tuple[str, str | None]:
 
     Round brackets that hold no unit, as in ``EGT (left)``, and an index, as in ``EGT[2]``, stay in the name.
     """
-    text = tidy(text)
+    text = tidy(text.translate(_FULL_WIDTH_BRACKETS))
     match = _LAST_BRACKET.fullmatch(text) if len(text) <= _LONGEST_HEADER else None
     if not match or not match[1]:
         return text, None
     name, square, round_ = match.groups()
     if square is not None:
         return (text, None) if square.isdigit() else (name, clean_unit(square))
-    unit = ", ".join(part.strip() for part in round_.split(",") if part.strip().casefold() not in _ROLES)
+    unit = _ROLE.sub("", round_)
     return (name, clean_unit(unit)) if looks_like_unit(unit) and not unit.isdigit() else (text, None)
 
 
@@ -68,8 +72,9 @@ def name_columns(
     ``units`` are those given apart from the headers. No column keeps a name that two of them claim.
     """
     columns = []
+    lettered = _lettered(headers)
     for index, text in enumerate(headers):
-        name, unit = split_header(text)
+        name, unit = (tidy(text), None) if text in lettered else split_header(text)
         given = units[index] if index < len(units) else None
         if given and unit and not same_unit(given, unit):
             name = tidy(text)
@@ -91,7 +96,21 @@ def name_columns(
     return names, {name: unit for name, (_, unit) in zip(names, columns, strict=True) if unit}, notes
 
 
-def matching(wanted: str, names: Sequence[str]) -> list[str]:
+def _lettered(headers: Sequence[str]) -> set[str]:
+    """Headers such as ``EGT (L)`` and ``EGT (R)``, whose letters are sides, not litres and Rankine."""
+    families: dict[str, dict[str, str]] = {}
+    for text in headers:
+        if len(text) <= _LONGEST_HEADER and (match := _LETTER.fullmatch(text)):
+            families.setdefault(match[1], {})[match[2]] = text
+    return {
+        text
+        for family in families.values()
+        if len(family) > 1 and not set(family) <= set("KCFR")
+        for text in family.values()
+    }
+
+
+def matching(wanted: str, names: Collection[str]) -> list[str]:
     """The columns that ``wanted`` may mean, by the strictest reading that finds any."""
     if wanted in names:
         return [wanted]
@@ -99,7 +118,14 @@ def matching(wanted: str, names: Sequence[str]) -> list[str]:
     for spelling in (wanted, f"{bare}_{unit}", bare):
         if found := [name for name in names if key(name) == key(spelling)]:
             return [spelling] if spelling in found else found
-    return [name for name in names if name[-1:] == ")" and key(name.rpartition("(")[0]) == key(bare)]
+    return [name for name in names if _squeezed(name) == _squeezed(bare)] or [
+        name for name in names if name[-1:] == ")" and key(name.rpartition("(")[0]) == key(bare)
+    ]
+
+
+def _squeezed(name: str) -> str:
+    """One form for ``FuelFlow``, ``fuel-flow`` and ``Fuel Flow``. 'T4 5' is not 'T45'."""
+    return re.sub(r"(?<=[^\W\d])[ -](?=\w)", "", key(name))
 
 
 def listed(items: Sequence[object], most: int = 6) -> str:

@@ -42,7 +42,7 @@ def read_sheet(path: Path) -> Table:
     start = layout.body[0].line - 1 if layout.body else len(grids[chosen])
     frame = _with_exact_numbers(book, chosen, grids[chosen])[start:]
     frame, lines = sieve.sift(frame, np.arange(len(frame)) + start + 1, is_last=True)
-    table = infer_types(sieve.table(frame, lines, source, "row"), point_is_decimal=True)
+    table = infer_types(sieve.table(frame, lines, source, "row"))
     others = [name for name in grids if name != chosen]
     note = (
         f"{source} was read, and not {listed(others)}. To read another sheet, save it as a file of its own."
@@ -105,4 +105,12 @@ def _with_exact_numbers(book: fastexcel.ExcelReader, name: str, grid: pl.DataFra
     for cells, numbers in zip(grid, floats, strict=True):
         rounded = (cells.cast(pl.Float64, strict=False) != numbers).fill_null(False)
         columns.append(numbers.cast(pl.String).zip_with(rounded, cells).alias(cells.name))
-    return pl.DataFrame(columns)
+    if not any(cells.str.contains("^-?[0-9.]*,[0-9]+$").any() for cells in columns):
+        return pl.DataFrame(columns)
+    # Beside decimal commas, the text 1.234 is a thousand. A true number, which unlike text can also be
+    # read as a date, gets a fourth decimal to tell it apart.
+    as_dates = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="datetime").to_polars()
+    return pl.DataFrame(
+        (cells + "0").zip_with(dates.is_not_null() & cells.str.contains(r"^-?\d+\.\d{3}$"), cells)
+        for cells, dates in zip(columns, as_dates, strict=True)
+    )

@@ -131,6 +131,7 @@ _IDIOMS = {
     "lbft": "ft lbf",
     "kj/kgk": "kJ/kg K",
     "j/kgk": "J/kg K",
+    "kpa": "kPa",
     "inhg": "inHg",
     "mmhg": "mmHg",
     "inh2o": "inH2O",

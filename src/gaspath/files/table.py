@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +61,11 @@ class Table:
         return [name for name, dtype in self.frame.schema.items() if dtype.is_numeric()]
 
     def has(self, name: str) -> bool:
-        return bool(matching(name, self.columns))
+        return bool(matching(name, self._names))
 
     def find(self, name: str) -> str:
         """The column's name as the table spells it."""
-        found = matching(name, self.columns)
+        found = matching(name, self._names)
         if not found:
             raise GaspathError(f"{self.source} has no column '{name}'. {did_you_mean(name, self.columns)}")
         if len(found) > 1:
@@ -187,6 +188,10 @@ class Table:
         frame = self.frame.rename({name: header(name, self.units.get(name)) for name in self.columns})
         first = like[0] if isinstance(like, list | tuple) and like else like
         return frame.to_pandas() if is_pandas(first) else frame
+
+    @cached_property
+    def _names(self) -> dict[str, None]:
+        return dict.fromkeys(self.columns)
 
     def _has_unread_times(self, name: str) -> bool:
         return name in self.doubts and any(map(TIME.fullmatch, self.frame[name].drop_nulls().head(3)))

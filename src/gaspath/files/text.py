@@ -28,6 +28,7 @@ from gaspath.files.table import Table
 
 _HEAD_CHARACTERS = 2**18
 _FEWEST_HEAD_ROWS = 30
+_SAMPLED_ROWS = 40
 _DECIMAL = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
 _ESCAPED = re.compile(f"^'({FORMULA})")
 _OPTIONAL = ("comment", "comments", "note", "notes", "remark", "remarks")
@@ -64,7 +65,7 @@ def read_text(path: Path) -> Table:
     frame = pl.concat(frames, how="vertical_relaxed", rechunk=False)
     table = parser.sieve.table(frame, np.concatenate(numbers), source, "line")
     table = infer_types(
-        replace(table, notes=table.notes + parser.notes), comma_groups=separator.character == ","
+        replace(table, notes=table.notes + parser.notes), comma_separated=separator.character == ","
     )
     return replace(table, frame=table.frame.with_columns(cs.string().str.replace(_ESCAPED.pattern, "$1")))
 
@@ -102,7 +103,8 @@ class _Parser:
         self.source, self.separator, self.layout = source, separator, layout
         self.sieve = Sieve(layout)
         self.notes: tuple[str, ...] = ()
-        sample = [row.cells for row in layout.body if not row.is_comment] or [layout.body[0].cells]
+        rows = layout.body[:: len(layout.body) // _SAMPLED_ROWS + 1]
+        sample = [row.cells for row in rows if not row.is_comment] or [layout.body[0].cells]
         self.width = self._width(sample)
         self.names = [str(index) for index in range(self.width)]
         full = [cells for cells in sample if len(cells) == self.width]
@@ -121,8 +123,9 @@ class _Parser:
             if following is None:
                 self._check_last_line(block, line)
                 block = block.rstrip("\n\x1a") + "\n"
-            count = block.count("\n")
-            frame, lines = self._regular(block, line, count) or self._line_by_line(block, line)
+            data = block.encode()
+            count = _count(data, "\n")
+            frame, lines = self._regular(data, line, count) or self._line_by_line(block, line)
             frame = frame.with_columns(cs.string().str.strip_chars().replace("", None))
             frame, lines = self.sieve.sift(frame, lines, following is None)
             if len(frame) or (following is None and not frames):
@@ -144,7 +147,8 @@ class _Parser:
             return usual
         named = max((index + 1 for index, name in enumerate(names.cells) if name), default=0)
         unnamed = any(any(cells[len(names.cells) :]) for cells in sample if len(cells) == usual)
-        unfilled = named > max(widths) and names.cells[max(widths)].lower() not in _OPTIONAL
+        widest = max(len(row.cells) for row in self.layout.body)
+        unfilled = named > widest and names.cells[widest].lower() not in _OPTIONAL
         if unnamed or unfilled:
             raise GaspathError(
                 f"{self.source}: the header on line {names.line} has {named} names, but line {row.line} has "
@@ -161,20 +165,20 @@ class _Parser:
 
     def _advice(self) -> str:
         if self.separator.cell:
-            return "Where blanks part the cells, none may be empty (write NaN) or hold a space (use quotes)."
+            return "Where blanks part the cells, write NaN for an empty one and quote any with a space."
         mark = "a tab" if self.separator.character == "\t" else f"'{self.separator.character}'"
-        return f"Give each column a name and each row every cell, and put quotes around a cell that holds {mark}."
+        return f"Name each column, give each row every cell, and quote any cell that holds {mark}."
 
-    def _regular(self, block: str, line: int, count: int) -> tuple[pl.DataFrame, Array] | None:
+    def _regular(self, data: bytes, line: int, count: int) -> tuple[pl.DataFrame, Array] | None:
         """The block through Polars, or None unless it is sure to give one whole row per line."""
-        quoted = '"' in block
+        quoted = b'"' in data
         if self.separator.cell and (quoted or self.separator is not BLANKS):
             return None
-        if quoted and (' "' in block or '" ' in block):
+        if quoted and (b' "' in data or b'" ' in data):
             return None
-        data = _single_blanks(block.encode()) if self.separator.cell else block.encode()
+        data = _single_blanks(data) if self.separator.cell else data
         # Polars refuses a long row but pads a short one. With no long row, this count rules out both.
-        if data.count(self.separator.character.encode()) != count * (self.width - 1):
+        if _count(data, self.separator.character) != count * (self.width - 1):
             return None
         for floats in (self.floats, set()) if self.floats else (self.floats,):
             schema = {name: pl.Float64 if n in floats else pl.String for n, name in enumerate(self.names)}
@@ -218,8 +222,8 @@ class _Parser:
         if not spare and not optional:
             cause = "The file may be cut off: copy it again, or delete the line. " * (len(cells) < self.width)
             raise GaspathError(
-                f"{self.source}, line {line} has {len(cells)} cell{'s' * (len(cells) != 1)} where the table has "
-                f"{self.width}. {cause}{self._advice()}"
+                f"{self.source}, line {line} has {len(cells)} cell{'s' * (len(cells) != 1)} where the "
+                f"table has {self.width}. {cause}{self._advice()}"
             )
         cells[:] = [*cells, *[""] * self.width][: self.width]
         return True
@@ -241,17 +245,22 @@ class _Parser:
         *before, last = [cells[-1].strip() for cells in rows if len(cells) == self.width] or [""]
         if len(rows[-1]) != self.width or not before or not all(map(is_value, before)):
             return
-        if len(last) >= min(map(len, before)):
-            return
         where = f"{self.source}, line {first + block.count(chr(10))}"
         decimals = {_decimals(cell) for cell in before}
         habit = len(set(before)) >= _FEWEST_ROWS_FOR_A_HABIT and len(decimals) == 1
         if (habit and _decimals(last) < min(decimals)) or (last and not is_value(last)):
             raise GaspathError(
-                f"{where} seems cut off: it ends in '{last}' with no line end. Copy the file again, delete the "
-                "line, or end it with a line break if it is whole."
+                f"{where} seems cut off: it ends in '{last}' with no line end. Copy the file again, "
+                "delete the line, or end it with a line break if it is whole."
             )
-        self.notes += (f"{where} has no line end and its last cell, '{last}', is short: it may be cut off",)
+        if len(last) < min(map(len, before)):
+            self.notes += (
+                f"{where} has no line end and ends in '{last}', which is short: it may be cut off",
+            )
+
+
+def _count(data: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
 def _decimals(cell: str) -> int:
