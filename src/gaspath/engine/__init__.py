@@ -5,18 +5,24 @@ from typing import TYPE_CHECKING
 from gaspath.core.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from gaspath.engine.calibration import calibrate
+    from gaspath.engine.channels import find_channels
     from gaspath.engine.description import Engine
     from gaspath.engine.engine_file import load_engine, write_engine
     from gaspath.engine.linear import linearise
+    from gaspath.engine.measured import predict
     from gaspath.engine.steady import design_point, run
     from gaspath.engine.transient import afterburner_sequence, simulate, trim
 
 __all__ = [
     "Engine",
     "afterburner_sequence",
+    "calibrate",
     "design_point",
+    "find_channels",
     "linearise",
     "load_engine",
+    "predict",
     "run",
     "simulate",
     "trim",
@@ -27,7 +33,10 @@ __getattr__ = lazy_names(
     {
         "Engine": "description",
         "afterburner_sequence": "transient",
+        "calibrate": "calibration",
         "design_point": "steady",
+        "find_channels": "channels",
+        "predict": "measured",
         "linearise": "linear",
         "load_engine": "engine_file",
         "run": "steady",

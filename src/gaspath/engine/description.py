@@ -3,6 +3,7 @@
 import math
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from gaspath.core.errors import GaspathError
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
 
 Bend = tuple[float, float]
 """(a, b) multiplies a map by exp(a d + b d²), where d is 0 at the design point and 1 at rest."""
-_BEND = {"comment": "bends the map away from the design point", "low": -50.0, "high": 50.0}
+_BEND = {"comment": "[a, b]: times exp(a d + b d²); d is 0 at design, 1 at rest", "low": -50.0, "high": 50.0}
+_BEND_RANGE = _BEND | {"comment": "of d, as measured; beyond it the bends are held"}
+_SPEED_LABELS = {"comment": "[engine's, map's] corrected speeds, as shares of the design speed"}
 NOZZLES = ("convergent", "convergent-divergent")
 
 
@@ -72,10 +75,18 @@ class Compressor(Section):
 
     pressure_ratio: float = _entry("total to total", low=1.2, high=60.0)
     efficiency: float = _entry("isentropic, as a share of 1", low=0.4, high=1.0)
+    speed_labels: tuple[tuple[float, float], ...] = field(default=(), metadata=_SPEED_LABELS)
     flow_bend: Bend = field(default=(0.0, 0.0), metadata=_BEND)
     pressure_bend: Bend = field(default=(0.0, 0.0), metadata=_BEND)
     efficiency_bend: Bend = field(default=(0.0, 0.0), metadata=_BEND)
+    bend_range: tuple[float, float] = field(default=(0.0, 0.0), metadata=_BEND_RANGE)
     map: Map | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        rising = all(a < c and b < d for (a, b), (c, d) in pairwise(((0, 0), *self.speed_labels)))
+        if self.speed_labels and not (rising and (1, 1) in self.speed_labels):
+            raise GaspathError("speed_labels must rise, and include the design point [1, 1]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +112,7 @@ class Turbine(Section):
     efficiency: float = _entry("isentropic, as a share of 1", low=0.4, high=1.0)
     flow_bend: Bend = field(default=(0.0, 0.0), metadata=_BEND)
     efficiency_bend: Bend = field(default=(0.0, 0.0), metadata=_BEND)
+    bend_range: tuple[float, float] = field(default=(0.0, 0.0), metadata=_BEND_RANGE)
     map: Map | None = None
 
 

@@ -126,7 +126,7 @@ def _section_lines(section: Section, folder: Path) -> list[str]:
     lines = [f"# {note}"] if (note := vars(type(section)).get("NOTE")) else []
     for entry in fields(section):
         value = getattr(section, entry.name)
-        if entry.name != "map" and value not in (None, (0.0, 0.0)):
+        if entry.name != "map" and value not in (None, (), (0.0, 0.0)):
             lines.append(f"{entry.name} = {_value(value)}".ljust(32) + f"  # {entry.metadata['comment']}")
     if chart := getattr(section, "map", None):
         if not chart.file:

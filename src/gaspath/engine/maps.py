@@ -69,6 +69,11 @@ def relative_grid(chart: Map) -> Grid:
 _AIR_EXPONENT, _GAS_EXPONENT = 0.2857, 0.245  # (gamma - 1) / gamma
 
 
+def _ellipse(pressure_ratio: Array | float, choking: float) -> Array:
+    """Corrected flow over choked flow, for blading that chokes at this exit over inlet pressure."""
+    return np.sqrt(1 - (np.maximum(1 / pressure_ratio - choking, 0) / (1 - choking)) ** 2)
+
+
 def generic_compressor(pressure_ratio: float) -> Grid:
     """A compressor map built round a backbone on which a typical engine of this pressure ratio runs.
 
@@ -87,7 +92,7 @@ def generic_compressor(pressure_ratio: float) -> Grid:
         return (1 + design_head * head) ** (1 / _AIR_EXPONENT)
 
     def swallowed(ratio: Array | float) -> Array:
-        return np.sqrt(np.square(ratio) - 1)
+        return ratio * _ellipse(ratio, min(0.35, 1.4 / pressure_ratio))
 
     backbone = np.where(speed > 1, 1 + 0.07 * np.tanh((speed - 1) / 0.07), speed) ** (2 + 0.8 * stages)
     coolest = 0.68 * (4 / max(pressure_ratio, 2.5)) ** 0.2
@@ -123,18 +128,15 @@ def generic_turbine(pressure_ratio: float) -> Grid:
     # Points crowd towards a pressure ratio of 1, where flow changes fastest; the 40th is the design point.
     rise = (np.arange(1, 65) / 40) ** 2
     ratio = 1 + (pressure_ratio - 1) * rise
-    choking = 0.3  # exit over inlet pressure
-
-    def swallowed(value: Array | float) -> Array:
-        return np.sqrt(1 - (np.maximum(1 / value - choking, 0) / (1 - choking)) ** 2)
-
+    # One stage chokes at a pressure ratio near 2; a turbine of several, near its design point.
+    choking = min(0.5, 1 / pressure_ratio)
     head = (1 - ratio**-_GAS_EXPONENT) / (1 - pressure_ratio**-_GAS_EXPONENT)
     blade_speed = speeds[:, None] / np.sqrt(head)
     every_speed = np.ones((len(speeds), 1))
     return Grid(
         speeds,
         (rise - rise[0]) / np.ptp(rise),
-        every_speed * swallowed(ratio) / swallowed(pressure_ratio),
+        every_speed * _ellipse(ratio, choking) / _ellipse(pressure_ratio, choking),
         every_speed * rise,
         2 * blade_speed / (1 + blade_speed**2),
         float((1 - rise[0]) / np.ptp(rise)),

@@ -1,7 +1,10 @@
 """The glossary: each quantity that files and reports name, with the unit that the model works in."""
 
+from collections.abc import Mapping
 from functools import cache
 
+from gaspath.core.types import Array
+from gaspath.engine.atmosphere import standard_atmosphere
 from gaspath.engine.records import HEALTH, SETTINGS, STATIONS
 
 UNITS: dict[str, str | None] = {
@@ -36,7 +39,23 @@ UNITS: dict[str, str | None] = {
     **dict.fromkeys(HEALTH),
 }
 FLIGHT = ("altitude", "mach", "delta_isa", "ambient_pressure", "ambient_temperature", "inlet_temperature")
+OPERATING = ("afterburner_fuel_flow", "nozzle_area", "power_turbine_speed")
+"""What fixes a point, besides the flight and the power setting."""
+MEASURABLE = (
+    *("turbine_pressure_ratio", "compressor_pressure_ratio", "speed", "fuel_flow", "thrust", "shaft_power"),
+    *("torque", "air_flow", *(f"{letter}{station}" for station in STATIONS[1:] for letter in "TP")),
+)
 _TURBOSHAFT_ONLY = ("shaft_power", "torque", "T45", "P45", "load")
+
+
+def ambient_of(flight: Mapping[str, Array]) -> tuple[Array, Array]:
+    """Static temperature and pressure: as measured where they were, else from the standard atmosphere."""
+    temperature, pressure = standard_atmosphere(flight.get("altitude", 0.0), flight.get("delta_isa", 0.0))
+    pressure = flight.get("ambient_pressure", pressure)
+    if "inlet_temperature" in flight:
+        # Cold air's gamma of 1.4 gives the total temperature back within 0.1 K up to Mach 1.
+        return flight["inlet_temperature"] / (1 + 0.2 * flight.get("mach", 0.0) ** 2), pressure
+    return flight.get("ambient_temperature", temperature), pressure
 
 
 def applies(name: str, layout: str) -> bool:
@@ -49,6 +68,6 @@ def applies(name: str, layout: str) -> bool:
 @cache
 def inputs_of(layout: str) -> tuple[str, ...]:
     """What a steady point of this layout may be given."""
-    names = (*FLIGHT, *SETTINGS, "afterburner_fuel_flow", "nozzle_area", "power_turbine_speed", *HEALTH)
+    names = (*FLIGHT, *SETTINGS, *OPERATING, *HEALTH)
     held = ("turbine_pressure_ratio",) if layout == "afterburning" else ()
     return (*(name for name in names if applies(name, layout)), *held)

@@ -1,7 +1,7 @@
 """The design point: it sizes the engine, scales its maps, and yields the record that off-design runs on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -232,7 +232,9 @@ def _fill_maps(plant: Record, engine: Engine, stations: _Stations) -> float:
     """Scale each map to the design point, and return the compressor's design line."""
     compressor, ratio = engine.compressor, engine.compressor.pressure_ratio
     grid = relative_grid(compressor.map) if compressor.map else generic_compressor(ratio)
-    distance = 1 - grid.speeds[:, None]
+    if compressor.speed_labels:
+        grid = _relabelled(grid, compressor.speed_labels)
+    distance = _within(compressor.bend_range, 1 - grid.speeds[:, None])
     rise = (ratio - 1) * _bent(compressor.pressure_bend, distance)
     _fill_map(plant.compressor, grid, compressor, stations.face, engine.design.speed, rise, distance)
     _fill_turbine(plant.turbine, engine.turbine, stations.hot, stations.between, engine.design.speed)
@@ -244,8 +246,19 @@ def _fill_maps(plant: Record, engine: Engine, stations: _Stations) -> float:
 def _fill_turbine(chart: Record, turbine: Turbine, entering: Flow, leaving: Flow, speed: float) -> None:
     ratio = entering.pressure / leaving.pressure
     grid = relative_grid(turbine.map) if turbine.map else generic_turbine(ratio)
-    distance = 1 - np.log1p((ratio - 1) * grid.pressure_rise) / math.log(ratio)
+    distance = _within(turbine.bend_range, 1 - np.log1p((ratio - 1) * grid.pressure_rise) / math.log(ratio))
     _fill_map(chart, grid, turbine, entering, speed, ratio - 1, distance)
+
+
+def _relabelled(grid: Grid, labels: tuple[tuple[float, float], ...]) -> Grid:
+    """The same speed lines under other speeds. Beyond the outermost labels the ratio of speeds is held."""
+    own, on_map = np.array(labels).T
+    inside = np.clip(grid.speeds, on_map[0], on_map[-1])
+    return replace(grid, speeds=np.interp(inside, on_map, own) * grid.speeds / inside)
+
+
+def _within(bend_range: tuple[float, float], distance: Array) -> Array:
+    return distance if bend_range == (0, 0) else np.clip(distance, *bend_range)
 
 
 def _bent(bend: Bend, distance: Array) -> Array:

@@ -11,7 +11,7 @@ from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.types import Array
 from gaspath.engine.batch import blank_conditions, solve_conditions
 from gaspath.engine.description import Engine
-from gaspath.engine.quantities import inputs_of
+from gaspath.engine.quantities import ambient_of, inputs_of
 from gaspath.engine.records import POINT, SETTINGS
 from gaspath.engine.status import OK, REASONS
 
@@ -120,8 +120,7 @@ def read_inputs(engine: Engine, inputs: Mapping[str, ArrayLike]) -> tuple[int, A
     conditions, total = flat.reshape(spread.shape), np.zeros(spread.shape)
     for name, values in arrays.items():
         if name == "inlet_temperature":
-            # Cold air's gamma of 1.4 gives the total temperature back within 0.1 K up to Mach 1.
-            conditions["ambient_temperature"] = values / (1 + 0.2 * arrays.get("mach", 0.0) ** 2)
+            conditions["ambient_temperature"] = ambient_of(arrays)[0]
         else:
             conditions["demand" if name == setting else name] = values
         if name != "nozzle_area":

@@ -1,0 +1,201 @@
+"""Measured runs as steady points in the model's units."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.engine.channels import Channels, find_channels
+from gaspath.engine.description import Engine
+from gaspath.engine.quantities import FLIGHT, MEASURABLE, OPERATING, ambient_of
+from gaspath.engine.steady import Performance, run
+from gaspath.files.read import as_tables
+from gaspath.files.table import Table
+from gaspath.learning.steady import SteadyPoints, find_steady
+
+# Speed leads: it is the best measured, and every speed on the map has its point.
+_SETTINGS_BY_MERIT = ("speed", "fuel_flow", "shaft_power", "thrust", "T4")
+# Errors in these count against the reading plus this share of the largest, since they pass through zero.
+_SIGNED, _FLOOR = ("thrust", "shaft_power", "torque"), 0.3
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Steady points: ``inputs`` for ``run``, among them the power ``setting``, and the other ``readings``."""
+
+    inputs: dict[str, Array]
+    setting: str
+    readings: dict[str, Array]
+    groups: Array
+    """The file of each point, or its value in a grouping column."""
+    counts: Array
+    """The rows averaged into each point."""
+    channels: Channels
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def take(self, rows: Array) -> "Measurements":
+        return replace(
+            self,
+            inputs={name: values[rows] for name, values in self.inputs.items()},
+            readings={name: values[rows] for name, values in self.readings.items()},
+            groups=self.groups[rows],
+            counts=self.counts[rows],
+        )
+
+    def errors(self, model: Performance) -> Array:
+        """The model's relative error, a row per point and a column per reading; NaN where either lacks."""
+        columns = []
+        for name, values in self.readings.items():
+            if name in _SIGNED:
+                largest = np.nanmax(np.abs(values), initial=1e-9)
+                columns.append((model[name] - values) / np.hypot(values, _FLOOR * largest))
+            else:
+                # A reading at or below zero is a fault, and counts as a very large error.
+                columns.append(np.log(model[name] / np.maximum(values, 1e-3 * model[name])))
+        return np.column_stack(columns)
+
+
+def choose_setting(names: Iterable[str], source: str) -> str:
+    available = set(names)
+    for setting in _SETTINGS_BY_MERIT:
+        if setting in available:
+            return setting
+    raise GaspathError(
+        f"{source} has no column, with a unit, that is known as {', '.join(_SETTINGS_BY_MERIT)}. "
+        "Name one with --map 'speed=COLUMN', and give its unit with --units if the header has none."
+    )
+
+
+def engine_inputs(values: Mapping[str, Array], setting: str) -> dict[str, Array]:
+    """The arguments of ``run``, from whichever flight quantities were measured."""
+    temperature, pressure = ambient_of(values)
+    flight = {
+        "ambient_temperature": temperature,
+        "ambient_pressure": pressure,
+        "mach": values.get("mach", 0.0),
+    }
+    inputs = flight | {name: values[name] for name in (setting, *OPERATING) if name in values}
+    if "afterburner_fuel_flow" in inputs:  # A meter's noise about zero is no flow.
+        inputs["afterburner_fuel_flow"] = np.maximum(inputs["afterburner_fuel_flow"], 0.0)
+    return {name: np.broadcast_to(column, values[setting].shape) for name, column in inputs.items()}
+
+
+def predict(engine: Engine, channels: Channels, table: Table, inputs: Iterable[str]) -> dict[str, Array]:
+    """Run the engine on the ``inputs`` columns, and give each other mapped column in its own unit.
+
+    Values are NaN where the point cannot exist.
+    """
+    given = {table.find(column).casefold() for column in inputs}
+    values = channels.read(
+        table, [name for name, column in channels.columns.items() if column.casefold() in given]
+    )
+    model = run(engine, **engine_inputs(values, choose_setting(values, table.source)))
+    return {
+        column: channels.restore(name, model[name], values)
+        for name, column in channels.columns.items()
+        if name in MEASURABLE and name not in values
+    }
+
+
+def read_measurements(
+    engine: Engine,
+    data: Any,
+    *,
+    mapping: Mapping[str, str] | None = None,
+    fuel_density: float | None = None,
+    units: Mapping[str, str] | None = None,
+    channels: Channels | None = None,
+    steady: bool = True,
+    by: str | None = None,
+) -> Measurements:
+    """Read files or frames. A raw log gives a point for each steady stretch, unless ``steady`` is false."""
+    parts = [
+        _read_table(table, channels or find_channels(table, engine, mapping, fuel_density), steady, by)
+        for table in as_tables(data, units)
+    ]
+    first = parts[0]
+    for part in parts:
+        if part.inputs.keys() != first.inputs.keys():
+            differing = ", ".join(sorted(part.inputs.keys() ^ first.inputs.keys()))
+            raise GaspathError(f"The files do not all have {differing}. Give them apart, or add the column.")
+    names = dict.fromkeys(name for part in parts for name in part.readings)
+    merged = replace(
+        first.channels,
+        columns={name: column for part in parts[::-1] for name, column in part.channels.columns.items()},
+        units={name: unit for part in parts[::-1] for name, unit in part.channels.units.items()},
+    )
+    return Measurements(
+        {name: np.concatenate([part.inputs[name] for part in parts]) for name in first.inputs},
+        first.setting,
+        {
+            name: np.concatenate([part.readings.get(name, np.full(len(part), np.nan)) for part in parts])
+            for name in names
+        },
+        np.concatenate([part.groups for part in parts]),
+        np.concatenate([part.counts for part in parts]),
+        merged,
+        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+
+
+def _read_table(table: Table, channels: Channels, steady: bool, by: str | None) -> Measurements:
+    values = channels.read(table)
+    setting = choose_setting(values, table.source)
+    inputs = engine_inputs(values, setting)
+    readings = {
+        name: column
+        for name, column in values.items()
+        if name in MEASURABLE and name != setting and np.isfinite(column).any()
+    }
+    if not readings:
+        raise GaspathError(
+            f"{table.source} has no measurement that is known besides {setting}. Name them with "
+            f"--map 'thrust=COLUMN,T5=COLUMN'. {' '.join(f'{note}.' for note in channels.notes)}".strip()
+        )
+    notes = [*table.notes, *channels.notes, *_assumptions(values)]
+    points = SteadyPoints.every_row(len(table))
+    if steady and by is None:
+        moving = [values[name] for name in (setting, "altitude", "mach", *OPERATING) if name in values]
+        clock = table.time_column()
+        time = table.numbers(clock, "s") if clock and table.unit(clock) else None
+        points = find_steady(np.column_stack(moving), np.column_stack(list(readings.values())), time)
+    if points.is_log:
+        notes.append(
+            f"{table.source} is a log: {len(points.counts)} steady stretches are averaged, "
+            f"and {len(points.left_out):,} rows of transients left out"
+        )
+    measured = Measurements(
+        {name: points.average(column) for name, column in inputs.items()},
+        setting,
+        {name: points.average(column) for name, column in readings.items()},
+        np.array(table.texts(by) if by else [table.source] * len(points.counts), object),
+        points.counts,
+        channels,
+    )
+    usable = np.isfinite(sum(column for name, column in measured.inputs.items() if name != "nozzle_area"))
+    usable &= measured.inputs[setting] > 0
+    if not usable.any():
+        raise GaspathError(f"{table.source} has no row with a {setting} above zero and all its conditions.")
+    if not usable.all():
+        notes.append(f"{table.source}: left out {np.sum(~usable):,} points that lack an input or are at rest")
+    return replace(measured.take(usable), notes=tuple(notes))
+
+
+def _assumptions(values: Mapping[str, Array]) -> list[str]:
+    flight = values.keys() & set(FLIGHT)
+    assumed = [
+        text
+        for text, names in (
+            ("sea-level pressure", {"altitude", "ambient_pressure"}),
+            ("a standard day", {"delta_isa", "ambient_temperature", "inlet_temperature"}),
+            ("Mach 0", {"mach"}),
+        )
+        if not flight & names
+    ]
+    return [f"for want of a column, assumed {' and '.join(assumed)}"] if assumed else []

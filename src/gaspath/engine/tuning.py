@@ -1,0 +1,140 @@
+"""What calibration may change in an engine, and how far each value is expected to lie from the given one."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.engine.description import Engine
+from gaspath.engine.measured import Measurements
+from gaspath.engine.steady import Performance, design_point
+
+
+@dataclass(frozen=True)
+class Knob:
+    """One value of the description. A step of 1 is one prior standard deviation, ``spread``, on its scale.
+
+    The scales keep values physical: ``log`` above 0, ``rise`` above 1, ``odds`` between 0 and 1.
+    """
+
+    section: str
+    key: str
+    scale: Literal["log", "rise", "odds", "linear", "square", "stretch"]
+    spread: float
+    segment: int = 0
+    """For a ``stretch``, the gap between speed labels that it widens on the map."""
+
+    @property
+    def is_bend(self) -> bool:
+        return self.scale in ("linear", "square")
+
+    def moved(self, value: Any, steps: float) -> Any:
+        change = self.spread * steps
+        if self.scale == "stretch":
+            own, on_map = np.array(value).T
+            gaps = np.diff(on_map, prepend=on_map[0])
+            gaps[self.segment + 1] *= math.exp(change)
+            on_map = 1 + np.cumsum(gaps) - np.cumsum(gaps)[own == 1]
+            return tuple(zip(own.tolist(), on_map.tolist(), strict=True))
+        if self.is_bend:
+            return (value[0] + change, value[1]) if self.scale == "linear" else (value[0], value[1] + change)
+        if self.scale == "odds":
+            return 1 / (1 + (1 / value - 1) * math.exp(-change))
+        base = 1 if self.scale == "rise" else 0
+        return base + (value - base) * math.exp(change)
+
+
+def _bend(section: str, key: str, spread: float) -> tuple[Knob, Knob]:
+    return Knob(section, key, "linear", spread), Knob(section, key, "square", spread)
+
+
+_KNOBS = (
+    *(Knob("design", size, "log", 0.5) for size in ("air_flow", "thrust", "shaft_power")),
+    Knob("design", "T4", "log", 0.15),
+    Knob("compressor", "pressure_ratio", "rise", 0.4),
+    Knob("compressor", "efficiency", "odds", 0.35),
+    Knob("bleed", "exit_cooling", "log", 0.8),
+    Knob("burner", "heating_value", "log", 0.02),
+    Knob("burner", "efficiency", "odds", 1.5),
+    Knob("burner", "pressure_loss", "log", 0.4),
+    Knob("burner", "part_load_exponent", "log", 0.4),
+    Knob("turbine", "efficiency", "odds", 0.35),
+    Knob("power_turbine", "efficiency", "odds", 0.35),
+    Knob("power_turbine", "nozzle_pressure_ratio", "rise", 0.7),
+    Knob("jet_pipe", "pressure_loss", "log", 0.7),
+    Knob("jet_pipe", "heat_loss", "log", 1.0),
+    Knob("afterburner", "efficiency", "odds", 0.8),
+    Knob("nozzle", "velocity_coefficient", "odds", 1.0),
+    *_bend("compressor", "flow_bend", 0.2),
+    *_bend("compressor", "pressure_bend", 0.2),
+    *_bend("compressor", "efficiency_bend", 0.1),
+    *_bend("turbine", "flow_bend", 0.05),
+    *_bend("turbine", "efficiency_bend", 0.1),
+    *_bend("power_turbine", "flow_bend", 0.05),
+    *_bend("power_turbine", "efficiency_bend", 0.1),
+)
+_TYPICAL_HEAT_LOSS, _TYPICAL_COOLING = 0.03, 0.02
+_STRETCH, _MOST_LABELS, _POINTS_PER_LABEL = 0.1, 9, 3
+_BEND_MARGIN = 0.05
+"""About a cell of a map, so that holding the bends leaves the fitted points alone."""
+
+
+def knobs_of(engine: Engine) -> list[Knob]:
+    """The knobs that this engine has. A loss of exactly 0, or an efficiency of exactly 1, stays."""
+
+    def is_free(knob: Knob) -> bool:
+        value = getattr(getattr(engine, knob.section), knob.key, None)
+        return bool(value) and not (knob.scale == "odds" and value == 1)
+
+    gaps = range(len(engine.compressor.speed_labels) - 1)
+    stretches = [Knob("compressor", "speed_labels", "stretch", _STRETCH, gap) for gap in gaps]
+    return [*filter(is_free, _KNOBS), *stretches]
+
+
+def with_knobs_for(engine: Engine, measured: Measurements) -> Engine:
+    """Free what only some measurements can fix: heat loss, cooling air, and the speed of each speed line."""
+    names, bleed = {measured.setting, *measured.readings}, engine.bleed
+    if {"T5", "T7"} <= names and not engine.jet_pipe.heat_loss:
+        engine = replace(engine, jet_pipe=replace(engine.jet_pipe, heat_loss=_TYPICAL_HEAT_LOSS))
+    if "T4" in names and not bleed.exit_cooling:
+        engine = replace(engine, bleed=replace(bleed, exit_cooling=_TYPICAL_COOLING))
+    if measured.setting != "speed" or engine.compressor.speed_labels:
+        return engine
+    total_temperature = measured.inputs["ambient_temperature"] * (1 + 0.2 * measured.inputs["mach"] ** 2)
+    corrected = measured.inputs["speed"] / np.sqrt(total_temperature)
+    speeds = corrected * math.sqrt(design_point(engine)["T2"]) / engine.design.speed
+    count = min(_MOST_LABELS, len(speeds) // _POINTS_PER_LABEL)
+    marks = np.unique(np.round(np.quantile(speeds, np.linspace(0, 1, count)), 2))
+    if len(marks) < 3:
+        return engine
+    labels = tuple((mark, mark) for mark in np.union1d(marks, 1.0).tolist())
+    return replace(engine, compressor=replace(engine.compressor, speed_labels=labels))
+
+
+def with_bends_held(engine: Engine, model: Performance) -> Engine:
+    """Stop the bends growing beyond these points, so that the engine extrapolates as its maps do."""
+    design = design_point(engine)
+    distances = {"compressor": 1 - model["compressor_speed"][model.ok]}
+    for name in ("turbine", "power_turbine") if engine.power_turbine else ("turbine",):
+        ratios = f"{name}_pressure_ratio"
+        distances[name] = 1 - np.log(model[ratios][model.ok]) / np.log(design[ratios])
+    sections: dict[str, Any] = {}
+    for name, distance in distances.items():
+        reach = (distance.min(initial=0) - _BEND_MARGIN, distance.max(initial=0) + _BEND_MARGIN)
+        sections[name] = replace(getattr(engine, name), bend_range=tuple(np.round(reach, 3).tolist()))
+    return replace(engine, **sections)
+
+
+def adjusted(engine: Engine, knobs: list[Knob], steps: Array) -> Engine:
+    """The engine with each knob moved. Raises ``GaspathError`` if a value leaves its range."""
+    changes: dict[str, dict[str, Any]] = {}
+    for knob, step in zip(knobs, steps.tolist(), strict=True):
+        values = changes.setdefault(knob.section, {})
+        values[knob.key] = knob.moved(
+            values.get(knob.key, getattr(getattr(engine, knob.section), knob.key)), step
+        )
+    return replace(
+        engine, **{name: replace(getattr(engine, name), **values) for name, values in changes.items()}
+    )
