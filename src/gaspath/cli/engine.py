@@ -1,5 +1,247 @@
 """``gaspath engine``."""
 
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
-app = typer.Typer(name="engine", no_args_is_help=True)
+from gaspath.cli.options import Files, Level, TableOutput, Units, pairs
+from gaspath.cli.printing import deliver, print_json, print_notes, print_rows, print_text
+from gaspath.core.errors import GaspathError, choose
+from gaspath.files.output import check_output
+
+if TYPE_CHECKING:
+    from gaspath.engine.description import Engine
+
+app = typer.Typer(
+    name="engine", no_args_is_help=True, help="Model a turbojet, an afterburning turbojet or a turboshaft."
+)
+
+EngineName = Annotated[
+    str, typer.Argument(metavar="ENGINE", help="A TOML file, or turbojet, afterburning or turboshaft.")
+]
+EngineOutput = Annotated[
+    Path, typer.Option("-o", "--output", metavar="ENGINE.toml", help="The file to write.")
+]
+Points = Annotated[Path, typer.Argument(metavar="POINTS", help="altitude, mach and one power setting.")]
+ReportOutput = Annotated[
+    Path | None, typer.Option("--report", metavar="OUT.html", help="Also write a report.")
+]
+Setting = Annotated[str | None, typer.Option(help="The power setting, where the file has several.")]
+Map = Annotated[
+    str | None, typer.Option("--map", help="Columns for quantities, such as 'thrust=Thrust T,T4=none'.")
+]
+FuelDensity = Annotated[float | None, typer.Option(help="kg/m³, where fuel flow is by volume.")]
+
+
+def _open(source: str, files: Iterable[Path], table: Path | None, *others: Path | None) -> "Engine":
+    """Load the engine, and check before any work that each output can be written and is no input."""
+    from gaspath.engine.engine_file import load_engine
+    from gaspath.files.read import find_files
+    from gaspath.files.write import check_table_output
+
+    engine = load_engine(source)
+    parts = (engine.compressor, engine.turbine, engine.power_turbine)
+    given = list(files)
+    inputs = [Path(source), *given, *(Path(part.map.file) for part in parts if part and part.map)]
+    inputs += (
+        find_files(folder for folder in given if folder.is_dir())[0] if any(map(Path.is_dir, given)) else []
+    )
+    if table:
+        check_table_output(table, inputs)
+    for output in filter(None, others):
+        check_output(output, inputs)
+    return engine
+
+
+def _with_suffix(path: Path, suffix: str) -> Path:
+    if path.suffix.lower() != suffix:
+        raise GaspathError(f"{path} must be named {path.stem}{suffix}, or otherwise end in {suffix}.")
+    return path
+
+
+def _html(path: Path | None) -> Path | None:
+    return path and _with_suffix(path, ".html")
+
+
+@app.command()
+def new(
+    layout: Annotated[str, typer.Argument(metavar="turbojet|afterburning|turboshaft")],
+    output: EngineOutput,
+    force: Annotated[bool, typer.Option("--force", help="Replace a file that holds another engine.")] = False,
+) -> None:
+    """Write a built-in engine as a commented file, to edit into your own."""
+    from gaspath.engine.builtin import BUILT_IN
+    from gaspath.engine.engine_file import engine_text, write_engine
+
+    engine = BUILT_IN[choose("built-in engine", layout, BUILT_IN)]
+    untouched = {engine_text(each, output.parent) for each in BUILT_IN.values()} | {""}
+    check_output(_with_suffix(output, ".toml"))
+    if output.exists() and not force and output.read_text("utf-8", "replace") not in untouched:
+        raise GaspathError(f"{output} holds an edited engine. Choose another name, or add --force.")
+    print_notes([f"Wrote {write_engine(engine, output)}."], prefix="")
+
+
+@app.command()
+def run(
+    engine: EngineName,
+    points: Points,
+    output: TableOutput = None,
+    report: ReportOutput = None,
+    units: Units = None,
+    setting: Setting = None,
+    fuel_density: FuelDensity = None,
+) -> None:
+    """Solve steady points, a row of results for each."""
+    model = _open(engine, [points], output, _html(report))
+    from gaspath.engine.tables import steady_results
+
+    results = steady_results(
+        model, points, units=pairs(units, "--units"), setting=setting, fuel_density=fuel_density
+    )
+    deliver(results.table, output)
+    if report:
+        from gaspath.engine.report import engine_report
+
+        engine_report(model, results.performance).write(report)
+
+
+@app.command()
+def transient(
+    engine: EngineName,
+    schedule: Annotated[Path, typer.Argument(metavar="SCHEDULE", help="time and one power setting.")],
+    output: TableOutput = None,
+    report: ReportOutput = None,
+    step: Annotated[float, typer.Option(help="The time step in seconds.")] = 0.01,
+    every: Annotated[float | None, typer.Option(help="Seconds between rows of output.")] = None,
+    units: Units = None,
+    setting: Setting = None,
+    fuel_density: FuelDensity = None,
+) -> None:
+    """Follow a schedule in time, linear between its rows, from a steady start."""
+    model = _open(engine, [schedule], output, _html(report))
+    from gaspath.engine.tables import transient_results
+
+    results = transient_results(
+        model,
+        schedule,
+        units=pairs(units, "--units"),
+        setting=setting,
+        fuel_density=fuel_density,
+        step=step,
+        every=every,
+    )
+    deliver(results.table, output)
+    if report:
+        from gaspath.engine.report import transient_report
+
+        transient_report(model, results.performance).write(report)
+
+
+@app.command()
+def calibrate(
+    engine: EngineName,
+    files: Files,
+    output: EngineOutput,
+    mapping: Map = None,
+    fuel_density: FuelDensity = None,
+    units: Units = None,
+) -> None:
+    """Fit the engine to measured runs. A report goes beside the new file."""
+    report = _with_suffix(output, ".toml").with_suffix(".html")
+    model = _open(engine, files, None, output, report)
+    from gaspath.engine import calibration, engine_file, measured
+    from gaspath.engine.report import calibration_report, calibration_rows
+
+    points = measured.read_measurements(
+        model,
+        files,
+        mapping=pairs(mapping, "--map"),
+        fuel_density=fuel_density,
+        units=pairs(units, "--units"),
+    )
+    print_text("Columns used:")
+    print_text("\n".join(f"  {line}" for line in points.channels.describe()))
+    fit = calibration.calibrate(model, points)
+    engine_file.write_engine(fit.engine, output)
+    calibration_report(fit).write(report)
+    print_text(f"\nPredicted from {points.setting} at {len(points):,} steady points:")
+    print_rows(*calibration_rows(fit))
+    for name, why in fit.unmatched.items():
+        print_text(f"No physical engine could match {name} ({points.channels.columns[name]}): {why}.")
+    print_notes(fit.notes)
+    print_notes([f"Wrote {output} and {report}."], prefix="")
+
+
+@app.command()
+def diagnose(
+    engine: EngineName,
+    files: Files,
+    output: TableOutput = None,
+    report: ReportOutput = None,
+    mapping: Map = None,
+    fuel_density: FuelDensity = None,
+    units: Units = None,
+    by: Annotated[str | None, typer.Option(metavar="COL", help="Estimate per value of this column.")] = None,
+    noise: Annotated[str | None, typer.Option(help="Per cent of reading, such as 'T5=0.5,thrust=1'.")] = None,
+    level: Level = 0.95,
+) -> None:
+    """Estimate each component's change in efficiency and flow, once per file."""
+    model = _open(engine, files, output, _html(report))
+    from gaspath.engine import diagnosis
+
+    try:
+        noises = {name: float(text.rstrip("% ")) / 100 for name, text in pairs(noise, "--noise").items()}
+    except ValueError as error:
+        raise GaspathError(
+            f"--noise takes per cent for each channel, such as 'T5=0.5', not '{noise}'."
+        ) from error
+    found = diagnosis.diagnose(
+        model,
+        files,
+        noise=noises,
+        level=level,
+        mapping=pairs(mapping, "--map"),
+        fuel_density=fuel_density,
+        units=pairs(units, "--units"),
+        by=by,
+    )
+    print_notes(["Columns used:", *(f"  {line}" for line in found.measured.channels.describe())], prefix="")
+    deliver(found.table, output)
+    print_notes(found.notes)
+    print_notes([f"{each.group}: {each.verdict}." for each in found.findings[-10:]], prefix="")
+    if report:
+        from gaspath.engine.report import diagnosis_report
+
+        diagnosis_report(model, found).write(report)
+
+
+@app.command("report")
+def write_report(
+    engine: EngineName,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="OUT.html", help="The page to write.")],
+) -> None:
+    """Draw the maps with the running line and surge line, and tabulate the stations."""
+    model = _open(engine, [], None, _html(output))
+    from gaspath.engine.report import engine_report
+
+    print_notes([f"Wrote {engine_report(model).write(output)}."], prefix="")
+
+
+@app.command()
+def linearise(engine: EngineName, points: Points, units: Units = None, setting: Setting = None) -> None:
+    """Print state-space matrices at each steady point, as JSON in SI units and rpm."""
+    model = _open(engine, [points], None)
+    from gaspath.engine import linear, tables
+    from gaspath.files.read import read_table
+
+    table = read_table(points, pairs(units, "--units"))
+    _, inputs = tables.read_points(model, table, setting, None)
+    systems = []
+    for row in range(len(table)):
+        try:
+            systems.append(linear.linearise(model, **{name: values[row] for name, values in inputs.items()}))
+        except GaspathError as error:
+            raise GaspathError(f"{table.row_label(row)}: {error}") from error
+    print_json({"models": systems})

@@ -8,10 +8,12 @@ if TYPE_CHECKING:
     from gaspath.engine.calibration import calibrate
     from gaspath.engine.channels import find_channels
     from gaspath.engine.description import Engine
+    from gaspath.engine.diagnosis import diagnose
     from gaspath.engine.engine_file import load_engine, write_engine
     from gaspath.engine.linear import linearise
     from gaspath.engine.measured import predict
     from gaspath.engine.steady import design_point, run
+    from gaspath.engine.tables import run_table, simulate_table
     from gaspath.engine.transient import afterburner_sequence, simulate, trim
 
 __all__ = [
@@ -19,12 +21,15 @@ __all__ = [
     "afterburner_sequence",
     "calibrate",
     "design_point",
+    "diagnose",
     "find_channels",
     "linearise",
     "load_engine",
     "predict",
     "run",
+    "run_table",
     "simulate",
+    "simulate_table",
     "trim",
     "write_engine",
 ]
@@ -35,12 +40,15 @@ __getattr__ = lazy_names(
         "afterburner_sequence": "transient",
         "calibrate": "calibration",
         "design_point": "steady",
+        "diagnose": "diagnosis",
         "find_channels": "channels",
         "predict": "measured",
         "linearise": "linear",
         "load_engine": "engine_file",
         "run": "steady",
+        "run_table": "tables",
         "simulate": "transient",
+        "simulate_table": "tables",
         "trim": "transient",
         "write_engine": "engine_file",
     },

@@ -108,7 +108,14 @@ def _section(name: str, values: Any, folder: Path) -> Any:
 
 def write_engine(engine: Engine, path: str | Path) -> Path:
     """Write the engine as a commented TOML file. Its maps are named by their paths from there."""
-    path = Path(path)
+    text = engine_text(engine, Path(path).parent)
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+    return Path(path)
+
+
+def engine_text(engine: Engine, folder: Path) -> str:
+    """The engine's file, as it reads in ``folder``."""
     lines = [
         "# A gaspath engine at its design point. Units are SI, and rpm.",
         f"format = {FORMAT}",
@@ -116,10 +123,8 @@ def write_engine(engine: Engine, path: str | Path) -> Path:
     ]
     for name in _SECTIONS:
         if section := getattr(engine, name):
-            lines += ["", f"[{name}]", *_section_lines(section, path.parent)]
-    with replacing(path) as scratch:
-        scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return path
+            lines += ["", f"[{name}]", *_section_lines(section, folder)]
+    return "\n".join(lines) + "\n"
 
 
 def _section_lines(section: Section, folder: Path) -> list[str]:

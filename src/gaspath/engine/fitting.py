@@ -24,7 +24,8 @@ _TAIL = 4.0
 """Degrees of freedom of the Student distribution of errors, under which a stray reading pulls little."""
 _LOST_POINT = 40.0
 """The cost of each reading at a point that the trial engine cannot reach."""
-_FREEDOM_RANGE = (0.3, 30.0)
+_LEAST_FREEDOM, _MOST_FREEDOM = 0.3, (1.0, 10.0)
+"""In prior spreads, for bends and for speed labels. Freer bends would follow the errors of the probes."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,10 @@ def fit_engine(start: Engine, measured: Measurements) -> Fit:
         if not adapting:
             continue
         scatter = _scatter(errors, trust, weights * np.einsum("pci,ij,pcj->pc", slopes, covariance, slopes))
-        for family in families:
+        for family, most in zip(families, _MOST_FREEDOM, strict=True):
             determined = np.sum(1 - (precision * np.diag(covariance))[family])
             freedom = np.sqrt((np.sum(steps[family] ** 2) + 2) / (determined + 2))
-            precision[family] = np.clip(freedom, *_FREEDOM_RANGE) ** -2
+            precision[family] = np.clip(freedom, _LEAST_FREEDOM, most) ** -2
         damping = min(damping, 1.0)
         if settled and np.allclose(scatter, last_scatter, 0.03):
             break

@@ -77,7 +77,7 @@ def _ellipse(pressure_ratio: Array | float, choking: float) -> Array:
 def generic_compressor(pressure_ratio: float) -> Grid:
     """A compressor map built round a backbone on which a typical engine of this pressure ratio runs.
 
-    Along the backbone, isentropic head goes as a power of speed (the square for one stage, steeper for
+    Along the backbone, work goes as a power of speed (the square for one stage, steeper for
     many) and levels off above the design speed as the inlet chokes. Flow is what a turbine would swallow at
     that pressure and a typical temperature. Each speed line then flattens towards surge and drops towards
     choke, and is steeper the faster it is.
@@ -94,18 +94,17 @@ def generic_compressor(pressure_ratio: float) -> Grid:
     def swallowed(ratio: Array | float) -> Array:
         return ratio * _ellipse(ratio, min(0.35, 1.4 / pressure_ratio))
 
-    backbone = np.where(speed > 1, 1 + 0.07 * np.tanh((speed - 1) / 0.07), speed) ** (2 + 0.8 * stages)
+    def efficiency_at(value: Array | float) -> Array:
+        return 1 / (1 + np.where(np.greater(value, 0.88), 1.0, 0.5) * np.square(value - 0.88))
+
+    work = np.where(speed > 1, 1 + 0.07 * np.tanh((speed - 1) / 0.07), speed) ** (2 + 0.8 * stages)
+    backbone = work * efficiency_at(np.minimum(speed, 1)) / efficiency_at(1.0)
     coolest = 0.68 * (4 / max(pressure_ratio, 2.5)) ** 0.2
     temperature = np.sqrt(coolest**2 + (1 - coolest**2) * backbone**2)
     backbone_flow = swallowed(ratio_at(backbone)) / swallowed(pressure_ratio) / np.sqrt(temperature)
     width = 0.06 + 0.16 / (1 + np.exp((speed - 0.78) / 0.1))
     flow = backbone_flow * (1 - width * np.expm1(offset) / np.expm1(1))
     head = backbone * (1 + 0.12 * np.expm1(-offset) / np.expm1(-1))
-    best_speed = 0.88
-
-    def efficiency_at(value: Array | float) -> Array:
-        return 1 / (1 + np.where(np.greater(value, best_speed), 1.0, 0.5) * np.square(value - best_speed))
-
     across = 1 / (1 + 0.05 * offset**2 + 0.12 * np.minimum(offset, 0) ** 4)
     lines = (offsets - offsets[0]) / np.ptp(offsets)
     return Grid(

@@ -41,6 +41,9 @@ class Trajectory(Performance):
         super().__init__(points)
         self.time = time
 
+    def __getitem__(self, name: str) -> Array:
+        return self.time if name == "time" else super().__getitem__(name)
+
 
 def trim(engine: Engine, *, load: float | None = None, **inputs: float) -> Trim:
     """Start an engine at the steady point that ``run(engine, **inputs)`` gives.

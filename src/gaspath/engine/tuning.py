@@ -59,7 +59,7 @@ _KNOBS = (
     Knob("burner", "heating_value", "log", 0.02),
     Knob("burner", "efficiency", "odds", 1.5),
     Knob("burner", "pressure_loss", "log", 0.4),
-    Knob("burner", "part_load_exponent", "log", 0.4),
+    Knob("burner", "part_load_exponent", "log", 0.8),
     Knob("turbine", "efficiency", "odds", 0.35),
     Knob("power_turbine", "efficiency", "odds", 0.35),
     Knob("power_turbine", "nozzle_pressure_ratio", "rise", 0.7),

@@ -1,0 +1,201 @@
+"""Gas-path analysis: component health from measurements, with what the sensors cannot tell apart."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError, choose
+from gaspath.core.progress import track
+from gaspath.core.types import Array
+from gaspath.engine.description import Engine
+from gaspath.engine.engine_file import load_engine
+from gaspath.engine.inference import infer, lookalikes, separable_count, unseen
+from gaspath.engine.measured import Measurements, read_measurements
+from gaspath.engine.quantities import MEASURABLE, applies
+from gaspath.engine.records import HEALTH
+from gaspath.engine.steady import run
+from gaspath.files.table import Table
+
+USUAL_NOISE = {
+    **{name: 0.003 if name.startswith("T") else 0.0025 for name in MEASURABLE},
+    **dict.fromkeys(("fuel_flow", "thrust", "shaft_power", "torque", "air_flow"), 0.005),
+    "speed": 0.001,
+    "ambient_pressure": 0.001,
+    "ambient_temperature": 0.001,
+}
+"""The standard deviation of one reading, as a share of it."""
+_NUDGE, _PASSES = 0.002, 3
+_LARGEST_CHANGE = 0.2
+_POOR_FIT = 4.0
+"""A channel that scatters this many times its stated noise is not explained by the estimate."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The health of one file or group. Changes are shares, so -0.02 is a loss of 2%.
+
+    The causes are the health parameters, then an error in each sensor.
+    """
+
+    group: str
+    points: int
+    causes: tuple[str, ...]
+    change: Array
+    low: Array
+    high: Array
+    probability: Array
+    """That the cause is present, rather than nil."""
+    limits: tuple[str, ...]
+    """For each cause, what the sensors cannot tell of it."""
+    notes: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        found = [
+            f"{self.causes[index]} {self.change[index]:+.1%} ({self.low[index]:+.1%} to {self.high[index]:+.1%})"
+            + (f", which {self.limits[index]}" if self.limits[index] else "")
+            for index in np.argsort(-self.probability)
+            if self.probability[index] > 0.5
+        ]
+        if found:
+            return "; ".join(found)
+        suspects = [
+            cause for cause, chance in zip(self.causes, self.probability, strict=True) if chance > 0.2
+        ]
+        return f"no clear change; possibly {' or '.join(suspects)}" if suspects else "no change found"
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    findings: tuple[Finding, ...]
+    measured: Measurements
+    level: float
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys((*self.measured.notes, *(note for each in self.findings for note in each.notes)))
+        )
+
+    @property
+    def table(self) -> Table:
+        """A row for each group and cause, with changes in per cent."""
+        findings, shares = self.findings, ("change", "low", "high")
+        columns: dict[str, Any] = {
+            "group": [each.group for each in findings for _ in each.causes],
+            "parameter": [cause for each in findings for cause in each.causes],
+        }
+        for name, field in zip(("change", "change_low", "change_high"), shares, strict=True):
+            columns[name] = np.round(100 * np.concatenate([getattr(each, field) for each in findings]), 3)
+        columns["probability"] = np.round(np.concatenate([each.probability for each in findings]), 3)
+        columns["remark"] = [limit for each in findings for limit in each.limits]
+        return Table.of(columns, dict.fromkeys(("change", "change_low", "change_high"), "%"))
+
+
+def diagnose(
+    engine: Engine | str | Path,
+    data: Any,
+    *,
+    noise: Mapping[str, float] | None = None,
+    level: float = 0.95,
+    **options: Any,
+) -> Diagnosis:
+    """Estimate health against ``engine``, once for each file, or for each value of the column ``by``.
+
+    ``noise`` replaces entries of ``USUAL_NOISE``. The other options are those of ``read_measurements``.
+    """
+    healthy = load_engine(engine)
+    if not 0 < level < 1:
+        raise GaspathError(f"--level is a share between 0 and 1, such as 0.95, not {level:g}.")
+    noises = USUAL_NOISE | {
+        choose("channel", name, USUAL_NOISE): value for name, value in (noise or {}).items()
+    }
+    if not all(0 < value < 1 for value in noises.values()):
+        raise GaspathError("Each channel's noise must be above 0 and below 100% of its reading.")
+    measured = data if isinstance(data, Measurements) else read_measurements(healthy, data, **options)
+    members: dict[str, list[int]] = {}
+    for row, group in enumerate(measured.groups):
+        members.setdefault(group, []).append(row)
+    parts = track(members.values(), "Diagnosing", len(members))
+    return Diagnosis(
+        tuple(_find(healthy, measured.take(np.array(rows)), noises, level) for rows in parts), measured, level
+    )
+
+
+def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], level: float) -> Finding:
+    health = [name for name in HEALTH if applies(name, engine.layout)]
+    sensors, group = list(measured.readings), str(measured.groups[0])
+    causes = (*(name.removesuffix("_change") for name in health), *(f"{name}_sensor" for name in sensors))
+    stated = np.array([noises[name] for name in sensors])
+    estimate, inflation = np.zeros(len(causes)), np.ones(len(sensors))
+    for _ in range(_PASSES):
+        about = np.clip(estimate[: len(health)], -_LARGEST_CHANGE, _LARGEST_CHANGE)
+        errors, slopes, jitter = _linearised(engine, measured, dict(zip(health, about, strict=True)), noises)
+        usable = np.isfinite(errors + slopes.sum(axis=2) + jitter.sum(axis=2))
+        if not usable.any():
+            raise GaspathError(
+                f"'{engine.name}' is too far from the points of {group} to diagnose them. Check the units and "
+                "the mapping, and calibrate the engine to healthy runs first."
+            )
+        departures = np.where(usable, slopes[:, :, : len(health)] @ about - errors, 0)
+        slopes, jitter = (np.where(usable[..., None], values, 0) for values in (slopes, jitter))
+        covariance = jitter @ jitter.transpose(0, 2, 1) + np.diag((stated * inflation) ** 2)
+        whitening = np.linalg.inv(np.linalg.cholesky(covariance / measured.counts[:, None, None]))
+        white = (whitening @ slopes).reshape(-1, len(causes))
+        information = white.T @ white
+        posterior = infer(information, white.T @ (whitening @ departures[..., None]).ravel(), len(health))
+        estimate = posterior.mean
+        # Where a channel scatters more than stated, believe the scatter.
+        squares = (departures - slopes @ estimate) ** 2 * measured.counts[:, None] - np.sum(jitter**2, axis=2)
+        inflation = np.sqrt(
+            np.maximum(squares.sum(axis=0) / np.maximum(usable.sum(axis=0), 1) / stated**2, 1)
+        )
+
+    notes = [
+        f"these sensors fix {separable_count(information, len(health))} independent combinations of the {len(health)} health parameters"
+    ]
+    if lost := int(np.sum(~usable.any(axis=1))):
+        notes.append(f"{group}: left out {lost:,} points that the engine cannot reach")
+    poor = [name for name, factor in zip(sensors, inflation, strict=True) if factor > _POOR_FIT]
+    if poor or np.abs(estimate).max() > _LARGEST_CHANGE / 2:
+        why = (
+            f"no change of health explains {', '.join(poor)}" if poor else "changes over 10% are rarely wear"
+        )
+        notes.append(f"{group}: {why}. Do not rely on this unless the engine was calibrated to healthy runs")
+    low, high = posterior.quantile((1 - level) / 2), posterior.quantile((1 + level) / 2)
+    limits = _limits(information, causes)
+    return Finding(
+        group, len(measured) - lost, causes, estimate, low, high, posterior.probability, limits, tuple(notes)
+    )
+
+
+def _linearised(
+    engine: Engine, measured: Measurements, health: Mapping[str, float], noises: Mapping[str, float]
+) -> tuple[Array, Array, Array]:
+    """The model's errors at this health; their slopes by cause; and how noise in the inputs moves them."""
+
+    def errors_with(changes: Mapping[str, Any]) -> Array:
+        return measured.errors(run(engine, **{**measured.inputs, **health, **changes}))
+
+    errors = errors_with({})
+    slopes = (
+        np.stack([errors - errors_with({name: value - _NUDGE}) for name, value in health.items()], -1)
+        / _NUDGE
+    )
+    jitter = [
+        (errors - errors_with({name: measured.inputs[name] * (1 - _NUDGE)})) / _NUDGE * noises[name]
+        for name in (measured.setting, "ambient_pressure", "ambient_temperature")
+    ]
+    sensor_slopes = np.broadcast_to(np.eye(errors.shape[1]), (*errors.shape, errors.shape[1]))
+    return errors, np.concatenate([slopes, sensor_slopes], axis=2), np.stack(jitter, -1)
+
+
+def _limits(information: Array, causes: tuple[str, ...]) -> tuple[str, ...]:
+    limits = []
+    for hidden, alike in zip(unseen(information), lookalikes(information), strict=True):
+        twins = " or ".join(cause for cause, is_alike in zip(causes, alike, strict=True) if is_alike)
+        limits.append("is not seen by these sensors" if hidden else twins and f"cannot be told from {twins}")
+    return tuple(limits)

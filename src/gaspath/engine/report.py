@@ -1,0 +1,229 @@
+"""The reports of an engine, a transient, a calibration and a diagnosis."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gaspath.engine.builtin import BUILT_IN
+from gaspath.engine.description import Engine
+from gaspath.engine.map_charts import compressor_chart, running_line, thinned, turbine_charts
+from gaspath.engine.quantities import UNITS
+from gaspath.engine.steady import Performance, design_point, run
+from gaspath.files.units import header
+from gaspath.report.chart import BLUE, GREY, RED, Chart
+from gaspath.report.page import Report
+
+if TYPE_CHECKING:
+    from gaspath.engine.calibration import Calibration
+    from gaspath.engine.diagnosis import Diagnosis, Finding
+
+_STATIONS = {
+    "2": "Compressor face",
+    "3": "Compressor exit, after bleed",
+    "4": "Burner exit",
+    "45": "Between the turbines",
+    "5": "Turbine exit",
+    "7": "Nozzle inlet",
+}
+_HOUR = 3_600
+_MOST_CHARTED_GROUPS = 12
+
+
+def _output(engine: Engine) -> tuple[str, str, float]:
+    """What the engine is for: the quantity, its label, and the factor from SI to the label's unit."""
+    return (
+        ("shaft_power", "Shaft power [kW]", 1e-3)
+        if engine.power_turbine
+        else ("thrust", "Net thrust [N]", 1.0)
+    )
+
+
+def engine_report(engine: Engine, points: Performance | None = None) -> Report:
+    """The design point, stations, maps and part-load curves; ``points`` are drawn on the compressor map."""
+    design = {name: float(value) for name, value in design_point(engine).items()}
+    output, label, factor = _output(engine)
+    unit = "kW" if engine.power_turbine else "N"
+    answer = (
+        f"At its design point it gives {design[output] * factor:,.0f} {unit} on {design['fuel_flow'] * _HOUR:,.0f} "
+        f"kg/h of fuel, with a surge margin of {design['surge_margin']:.0f}%."
+    )
+    if engine.afterburner and (full := engine.afterburner.full_fuel_flow):
+        place = {name: getattr(engine.design, name) for name in ("altitude", "mach", "delta_isa", "speed")}
+        if (lit := run(engine, afterburner_fuel_flow=full, **place)).ok:
+            answer += f" Full afterburner raises that to {float(lit['thrust']):,.0f} N."
+    if points is not None:
+        answer += f" Of the {points.ok.size:,} points asked for, {points.ok.sum():,} can exist."
+    report = Report(engine.name, answer, simulated=True).facts(
+        {
+            label: design[output] * factor,
+            "Air flow [kg/s]": design["air_flow"],
+            "Pressure ratio": design["compressor_pressure_ratio"],
+            "T4 [K]": design["T4"],
+            "Turbine pressure ratio": design["turbine_pressure_ratio"],
+            "Nozzle throat [cm²]": design["nozzle_area"] * 1e4,
+        }
+    )
+    if engine in BUILT_IN.values():
+        report.notes(
+            ["This is a generic engine: it has the size of a class of engines, and models none of them."]
+        )
+    return _describe(report, engine, points, "Points asked for")
+
+
+def _describe(report: Report, engine: Engine, points: Performance | None, name: str) -> Report:
+    design = {name: float(value) for name, value in design_point(engine).items()}
+    design["W2"] = design["air_flow"]
+    rows = [
+        (f"{number}: {place}", design[f"W{number}"], design[f"T{number}"], design[f"P{number}"] / 1e3)
+        for number, place in _STATIONS.items()
+        if number != "45" or engine.power_turbine
+    ]
+    report.section("Stations at the design point")
+    report.table(("Station", "Flow [kg/s]", "Total temperature [K]", "Total pressure [kPa]"), rows)
+
+    running, (output, label, factor) = running_line(engine), _output(engine)
+    speed, axis = 100 * running["speed"] / engine.design.speed, "Speed [% of design]"
+    temperatures = Chart("Temperatures", axis, "Total temperature [K]")
+    for station in ("T3", "T4", "T45", "T5") if engine.power_turbine else ("T3", "T4", "T5"):
+        temperatures.line(speed, running[station], station)
+    report.section("Maps").charts(
+        compressor_chart(engine, points, name),
+        Chart("Surge margin", axis, "At constant speed [%]").line(speed, running["surge_margin"]),
+        *turbine_charts(engine),
+    )
+    fuel = Chart("Fuel flow", label, "Fuel flow [kg/h]").line(
+        running[output] * factor, running["fuel_flow"] * _HOUR
+    )
+    return report.section("From idle to maximum").charts(fuel, temperatures)
+
+
+def transient_report(engine: Engine, trajectory: Performance) -> Report:
+    """Traces of a ``Trajectory``, and its path over the compressor map."""
+    times = trajectory["time"]
+    answer = (
+        f"Over {times[-1] - times[0]:,.4g} s the surge margin falls no lower than "
+        f"{np.nanmin(trajectory['surge_margin']):.1f}%, and T4 peaks at {np.nanmax(trajectory['T4']):,.0f} K."
+    )
+    if not trajectory.ok.all():
+        first = int(np.argmin(trajectory.ok))
+        answer = f"The run ends at {times[first]:g} s: {trajectory.status[first]}."
+
+    def traces(title: str, label: str, factor: float, *names: str) -> Chart:
+        chart = Chart(title, "Time [s]", label)
+        for name in names:
+            if np.isfinite(trajectory[name]).any():
+                legend = name.replace("_", " ") if len(names) > 1 else ""
+                chart.line(thinned(times), thinned(trajectory[name]) * factor, legend)
+        return chart
+
+    output, label, factor = _output(engine)
+    probe = "T45" if engine.power_turbine else "T5"
+    lit = engine.afterburner is not None
+    charts = [
+        traces("Fuel", "Fuel flow [kg/h]", _HOUR, "fuel_flow", *(("afterburner_fuel_flow",) * lit)),
+        traces("Output", label, factor, output),
+        traces(
+            "Speed", "Speed [rpm]", 1, "speed", *(("power_turbine_speed",) if engine.power_turbine else ())
+        ),
+        traces(
+            "Temperatures", "Total temperature [K]", 1, "T4", probe, "sensed_temperature", *(("T7",) * lit)
+        ),
+        traces("Surge margin", "At constant speed [%]", 1, "surge_margin"),
+        compressor_chart(engine, trajectory, "This run", trace=True),
+    ]
+    if lit:
+        charts.append(traces("Nozzle throat", "Area [cm²]", 1e4, "nozzle_area"))
+        charts.append(traces("Turbine pressure ratio", "Total to total", 1, "turbine_pressure_ratio"))
+    return Report(f"A transient: {engine.name}", answer, simulated=True).charts(*charts)
+
+
+def calibration_rows(calibration: "Calibration") -> tuple[tuple[str, ...], list[tuple[str | float, ...]]]:
+    """The header and rows of the table of errors."""
+    rows: list[tuple[str | float, ...]] = []
+    for name, error in calibration.errors.items():
+        held_out = round(100 * calibration.held_out_errors.get(name, np.nan), 2)
+        rows.append(
+            (name, round(100 * error, 2), held_out, "left out" if name in calibration.unmatched else "fitted")
+        )
+    return ("channel", "rms error [%]", "held out [%]", "use"), rows
+
+
+def calibration_report(calibration: "Calibration", *, simulated: bool = False) -> Report:
+    engine, measured, held_out = calibration.engine, calibration.measured, calibration.held_out_errors
+    worst = max(held_out, key=lambda name: np.nan_to_num(held_out[name]))
+    answer = (
+        f"Fitted to {len(measured):,} steady points. With each point left out in turn, the engine predicts "
+        f"every fitted channel from {measured.setting} within {held_out[worst]:.1%} rms; {worst} is the worst."
+    )
+    if calibration.unmatched:
+        answer += f" No physical engine could match {' or '.join(calibration.unmatched)}."
+    report = Report(engine.name, answer, simulated=simulated)
+    report.notes([*(f"{name}: {why}" for name, why in calibration.unmatched.items()), *calibration.notes])
+    report.table(*calibration_rows(calibration), "Held-out errors leave one point out, to first order.")
+
+    model, channels, charts = run(engine, **measured.inputs), measured.channels, []
+    across = thinned(channels.restore(measured.setting, measured.inputs[measured.setting], measured.inputs))
+    for name, values in measured.readings.items():
+        axes = (header(each, channels.units.get(each, UNITS[each])) for each in (measured.setting, name))
+        chart = Chart(f"{name} (left out)" if name in calibration.unmatched else name, *axes)
+        chart.points(across, thinned(channels.restore(name, values, measured.inputs)), "Measured", RED, 8)
+        fitted = thinned(channels.restore(name, model[name], measured.inputs))
+        charts.append(
+            chart.add("Engine", x=across, y=fitted, mode="markers", marker={"color": BLUE, "symbol": "cross"})
+        )
+    report.section("Measured and modelled").charts(*charts)
+    report.section("Columns used").code("\n".join(channels.describe()))
+    return _describe(report, engine, model, "Measured points")
+
+
+def diagnosis_report(engine: Engine, diagnosis: "Diagnosis", *, simulated: bool = False) -> Report:
+    findings = diagnosis.findings
+    last = findings[-1]
+    report = Report(f"Health: {engine.name}", f"{last.group}: {last.verdict}.", simulated=simulated)
+    report.notes(diagnosis.notes)
+    caption = f"Changes against the engine file, with {diagnosis.level:.0%} intervals."
+    if len(findings) > 1:
+        report.section("From group to group").charts(
+            *(_trend(findings, cause) for cause in last.causes if not cause.endswith("_sensor"))
+        )
+    charts = {each.group: [_estimates(each, caption)] for each in findings[::-1][:_MOST_CHARTED_GROUPS]}
+    report.section("Estimates")
+    if len(charts) > 1:
+        report.picker("Group", charts)
+    else:
+        report.charts(*charts[last.group])
+    limits = [f"{cause} {limit}" for cause, limit in zip(last.causes, last.limits, strict=True) if limit]
+    report.section(
+        "What these sensors cannot tell",
+        "" if limits else "Any single change of 2% stands out from the rest.",
+    )
+    return (
+        report.notes(limits).section("Columns used").code("\n".join(diagnosis.measured.channels.describe()))
+    )
+
+
+def _estimates(finding: "Finding", caption: str) -> Chart:
+    layout = {"yaxis": {"autorange": "reversed", "automargin": True, "dtick": 1}}
+    above, below = 100 * (finding.high - finding.change), 100 * (finding.change - finding.low)
+    colours = [RED if chance > 0.5 else GREY for chance in finding.probability]
+    return Chart(finding.group, "Change [%]", "", caption, layout, wide=True).add(
+        x=100 * finding.change,
+        y=finding.causes,
+        mode="markers",
+        marker={"color": colours, "size": 9},
+        error_x={"type": "data", "array": above, "arrayminus": below, "color": GREY},
+    )
+
+
+def _trend(findings: tuple["Finding", ...], cause: str) -> Chart:
+    index, order = findings[0].causes.index(cause), np.arange(1, len(findings) + 1)
+    change, low, high = (
+        100 * np.array([getattr(each, name)[index] for each in findings])
+        for name in ("change", "low", "high")
+    )
+    chart = Chart(
+        cause, "Group, in order", "Change [%]", layout={"yaxis": {"autorangeoptions": {"include": [-1, 1]}}}
+    )
+    return chart.band(order, low, high).line(
+        order, change, colour=BLUE, hovertext=[each.group for each in findings]
+    )

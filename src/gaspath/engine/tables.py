@@ -1,0 +1,205 @@
+"""Points and schedules from users' tables, and results in the users' units."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError, choose
+from gaspath.core.types import Array
+from gaspath.engine.channels import Channels, named_channels
+from gaspath.engine.description import Engine
+from gaspath.engine.engine_file import load_engine
+from gaspath.engine.quantities import UNITS, applies, inputs_of
+from gaspath.engine.records import SETTINGS
+from gaspath.engine.steady import Performance, power_setting, run
+from gaspath.files.names import key, listed
+from gaspath.files.read import as_table
+from gaspath.files.table import Table
+
+_RESULTS = ("air_flow", "T3", "P3", "T45", "T5", "T7", "turbine_pressure_ratio", "surge_margin")
+_LAYOUT_INPUTS = {
+    "turbojet": (),
+    "afterburning": ("afterburner_fuel_flow", "nozzle_area"),
+    "turboshaft": ("power_turbine_speed",),
+}
+_DYNAMIC = ("torque", "sensed_speed", "sensed_power_turbine_speed", "sensed_temperature", "sensed_P3")
+_EVERY_INPUT = tuple(dict.fromkeys((*inputs_of("afterburning"), *inputs_of("turboshaft"), "load")))
+_MISSPELT = 0.8
+"""How like an input's name an unknown column must be, to be taken for a slip."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """The table for the user, and the same points in the model's units."""
+
+    table: Table
+    performance: Performance
+
+
+def run_table(engine: Engine | str | Path, points: Any, **options: Any) -> Any:
+    """``gaspath engine run`` on a path, frame or dict with units in its headers. Gives a frame like it."""
+    return steady_results(load_engine(engine), points, **options).table.to_frame(like=points)
+
+
+def simulate_table(engine: Engine | str | Path, schedule: Any, **options: Any) -> Any:
+    """``gaspath engine transient`` on a path, frame or dict with units in its headers."""
+    return transient_results(load_engine(engine), schedule, **options).table.to_frame(like=schedule)
+
+
+def steady_results(
+    engine: Engine,
+    points: Any,
+    *,
+    units: Mapping[str, str] | None = None,
+    setting: str | None = None,
+    fuel_density: float | None = None,
+) -> Results:
+    """A row of results for each row of ``points``. Columns that the engine does not read come along."""
+    table = as_table(points, units)
+    channels, inputs = read_points(engine, table, setting, fuel_density)
+    performance = run(engine, **inputs)
+    given = {name: table.numbers(column) for name, column in channels.columns.items()}
+    for name in given.keys() & {"nozzle_area"}:  # An empty cell leaves the nozzle to open by itself.
+        given[name] = np.where(
+            np.isnan(given[name]), channels.restore(name, performance[name], inputs), given[name]
+        )
+    flight = {name: np.zeros(len(table)) for name in _standard_flight(inputs)}
+    result = _result_table(engine, performance, channels, inputs, flight | given, ())
+    taken = {key(name) for name in (*result.columns, *channels.columns.values(), *_EVERY_INPUT)}
+    others = [name for name in table.columns if key(name) not in taken]
+    notes = [*table.notes, *([f"not read, and copied to the output: {listed(others)}"] if others else [])]
+    if not performance.ok.all():
+        notes.append(f"{np.sum(~performance.ok):,} of {len(table):,} points cannot exist: see 'status'")
+    kept = {name: unit for name, unit in table.units.items() if name in others}
+    frame = result.frame.hstack(table.frame.select(others)) if others else result.frame
+    return Results(
+        replace(result, frame=frame, units={**result.units, **kept}, notes=tuple(notes)), performance
+    )
+
+
+def read_points(
+    engine: Engine, table: Table, setting: str | None, fuel_density: float | None
+) -> tuple[Channels, dict[str, Array]]:
+    """The channels of a table of steady points, and their values."""
+    channels = _input_channels(engine, table, inputs_of(engine.layout), setting, fuel_density)
+    if "ambient_pressure" not in channels.columns:
+        for name in ("altitude", "mach"):
+            table.find(name)
+    if not len(table):
+        raise GaspathError(f"{table.source} has no rows.")
+    return channels, channels.read(table)
+
+
+def transient_results(
+    engine: Engine,
+    schedule: Any,
+    *,
+    units: Mapping[str, str] | None = None,
+    setting: str | None = None,
+    fuel_density: float | None = None,
+    **stepping: Any,
+) -> Results:
+    """A row of results for each step through ``schedule``. ``stepping`` is ``step`` and ``every``."""
+    from gaspath.engine.transient import simulate
+
+    table = as_table(schedule, units)
+    clock = table.time_column() or table.find("time")
+    allowed = (*inputs_of(engine.layout), *(("load",) if engine.power_turbine else ()))
+    channels = _input_channels(engine, table, allowed, setting, fuel_density)
+    time, inputs = table.numbers(clock, "s"), channels.read(table)
+    for name, values in {clock: time, **inputs}.items():
+        if name != "nozzle_area" and not np.isfinite(values).all():
+            raise GaspathError(
+                f"{table.row_label(int(np.argmin(np.isfinite(values))))}: '{name}' has no value."
+            )
+    if (np.diff(time) < 0).any():
+        raise GaspathError(f"{table.row_label(int(np.argmax(np.diff(time) < 0)) + 1)}: the time goes back.")
+    time = time - time[:1] if table.is_date(clock) else time
+    try:
+        trajectory = simulate(engine, time, **stepping, **inputs)
+    except GaspathError as error:
+        raise GaspathError(f"{table.source}: {error}") from error
+
+    scheduled = {name: np.interp(trajectory.time, time, values) for name, values in inputs.items()}
+    given = {"time": trajectory.time} | {
+        name: np.zeros(len(trajectory.time)) for name in _standard_flight(inputs)
+    }
+    for name in inputs:
+        if name not in trajectory or name.startswith("ambient"):
+            given[name] = channels.restore(name, scheduled[name], scheduled)
+    extras = tuple(name for name in _DYNAMIC if applies(name, engine.layout))
+    notes = list(table.notes)
+    if unread := [name for name in table.columns if name not in (clock, *channels.columns.values())]:
+        notes.append(f"not read: {listed(unread)}")
+    if not trajectory.ok.all():
+        first = int(np.argmin(trajectory.ok))
+        notes.append(f"the run ends at {trajectory.time[first]:g} s: {trajectory.status[first]}")
+    result = _result_table(engine, trajectory, channels, scheduled, given, extras)
+    return Results(replace(result, notes=tuple(notes)), trajectory)
+
+
+def _standard_flight(inputs: Mapping[str, Array]) -> list[str]:
+    """The standard flight columns, less those that a measured ambient value replaces."""
+    replaced = {
+        "altitude": {"ambient_pressure"},
+        "mach": set(),
+        "delta_isa": {"ambient_temperature", "inlet_temperature"},
+    }
+    return [name for name, rivals in replaced.items() if not rivals & inputs.keys()]
+
+
+def _input_channels(
+    engine: Engine, table: Table, allowed: tuple[str, ...], setting: str | None, fuel_density: float | None
+) -> Channels:
+    columns = {name: table.find(name) for name in _EVERY_INPUT if table.has(name)}
+    absent = {key(name): name for name in allowed if name not in columns}
+    for column in table.columns:
+        if column not in columns.values() and (close := get_close_matches(key(column), absent, 1, _MISSPELT)):
+            raise GaspathError(
+                f"{table.source}: the engine reads no '{column}'. Did you mean '{absent[close[0]]}'?"
+            )
+    if setting is not None:
+        # The table may be a result: its other settings and its turbine pressure ratio are then outputs.
+        chosen = choose("power setting", setting, [name for name in SETTINGS if name in allowed])
+        outputs = {*SETTINGS, "turbine_pressure_ratio"} - {chosen}
+        columns = {name: column for name, column in columns.items() if name not in outputs}
+        columns[chosen] = table.find(chosen)
+    # An empty column, or no afterburner fuel for an engine without one, asks for nothing.
+    for name, column in list(columns.items()):
+        values = table.numbers(column)
+        if name not in allowed and not np.nan_to_num(values).any():
+            del columns[name]
+        elif name in SETTINGS and len(values) and np.isnan(values).all():
+            del columns[name]
+    try:
+        power_setting(engine, {name: 0 for name in columns if name != "load" or name not in allowed})
+    except GaspathError as error:
+        advice = " Or choose one with --setting." if sum(name in columns for name in SETTINGS) > 1 else ""
+        raise GaspathError(f"{table.source}: {error}{advice}") from error
+    return named_channels(table, engine, columns, fuel_density)
+
+
+def _result_table(
+    engine: Engine,
+    performance: Performance,
+    channels: Channels,
+    flight: Mapping[str, Array],
+    given: Mapping[str, Array],
+    extras: tuple[str, ...],
+) -> Table:
+    """The ``given`` columns as they are, and the results; each in the unit that the input has for it."""
+    results = (*SETTINGS, *_LAYOUT_INPUTS[engine.layout], *_RESULTS, *extras)
+    columns: dict[str, Any] = {name: values for name, values in given.items() if name not in results}
+    for name in results:
+        if name in given:
+            columns[name] = given[name]
+        else:
+            values = performance[name]
+            columns[name] = channels.restore(name, values, flight) if name in channels.columns else values
+    columns["status"] = performance.status.tolist()
+    table = Table.of(columns, UNITS | channels.units)
+    return replace(table, frame=table.frame.fill_nan(None))
