@@ -11,6 +11,7 @@ from gaspath.files.limits import LINE_CHARACTERS
 
 BLOCK = 2 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SNIFFED_BYTES = 8 * 2**20
 _LINES_IN_A_CELL = 1000
 
 
@@ -42,7 +43,7 @@ def lines_of(block: str) -> Iterator[str]:
 
 def _encoding(path: Path) -> str:
     with path.open("rb") as file:
-        start = file.read(BLOCK)
+        start = file.read(_SNIFFED_BYTES)
         if file.read(1):
             start = start.rstrip(bytes(range(0x80, 0x100)))
             start += b"\0" * (len(start) % 2)

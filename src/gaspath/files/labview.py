@@ -69,7 +69,7 @@ def read_lvm(path: Path) -> Table:
     from lvm_read import read_str
 
     source = str(path)
-    limits.check_limit(source, path.stat().st_size, limits.UNPACKED_SHEET_BYTES, "bytes")
+    limits.check_limit(source, path.stat().st_size, limits.UNPACKED_BYTES, "bytes")
     text = "".join(text_blocks(path))
     _check_rows(text, source)
     content = read_str(text)

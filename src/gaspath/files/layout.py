@@ -40,8 +40,8 @@ class Layout:
     """The rows of the head from the first row of data on."""
     value_columns: frozenset[int]
     """The columns that hold numbers, dates or clock times."""
-    skipped: list[int]
-    """Lines of titles and settings above the data."""
+    skipped: list[Row]
+    """Titles and settings above the data."""
 
     def headers(self, width: int) -> list[str]:
         return _fitted(self.names, width)
@@ -56,7 +56,7 @@ class Layout:
 
 def find_layout(head: Sequence[Row]) -> Layout:
     """The layout of a table from its first rows, of which there is at least one."""
-    rows = [row for row in head if not row.is_comment] or list(head)
+    rows = _without_comments(head) or list(head)
     late = rows[-min(_TYPED_ROWS, (len(rows) + 1) // 2) :]
     late = [row for row in late if any(map(is_value, row.cells))] or late
     columns = _value_columns(late)
@@ -78,7 +78,17 @@ def find_layout(head: Sequence[Row]) -> Layout:
         row for row in rows if row.line < first.line and row not in (names, units) and not _is_rule(row)
     ]
     body = [row for row in head if row.line >= first.line]
-    return Layout(names, units, body, columns, [row.line for row in skipped])
+    return Layout(names, units, body, columns, skipped)
+
+
+def _without_comments(head: Sequence[Row]) -> list[Row]:
+    """'#12, 5' under 'engine, life' is no comment."""
+    rows: list[Row] = []
+    for row in head:
+        fits = bool(rows) and len(row.cells) == len(rows[-1].cells) and any(map(is_value, row.cells))
+        if not row.is_comment or (fits and 2 * len(rows[-1].filled) > len(row.cells)):
+            rows.append(row)
+    return rows
 
 
 def _fitted(row: Row | None, width: int) -> list[str]:
@@ -143,14 +153,29 @@ def _names_row(rows: Sequence[Row], columns: frozenset[int], used: int) -> Row |
         return next(iter(full), None)
 
     def merit(row: Row) -> tuple[bool, int, int]:
-        words = {cell for cell in row.cells if is_word(cell)}
-        return not _is_units(row, columns), len(words), row.line
+        fits = len(row.filled) <= len(rows[-1].cells) <= len(row.cells) + 1 and not any(
+            map(is_value, row.cells)
+        )
+        return fits, len({cell for cell in row.cells if is_word(cell)}), row.line
 
     candidates = []
+    data_above = False
     for row in full:
         values, words = _counts(row, columns)
-        if (words and words >= values) or _is_numbered_names(row, columns):
+        # Names may stand under a row of channel numbers, but one word under a reading is a reading.
+        all_words = words and not values and (used > 1 or not data_above)
+        if all_words or (not data_above and (words > values or _is_numbered_names(row, columns))):
             candidates.append(row)
+        data_above |= values > 0 and not any(map(is_word, row.cells))
+    worded = [row for row in candidates if not _is_units(row, columns) and not any(map(is_value, row.cells))]
+    candidates = [
+        row
+        for row in candidates
+        if not _is_units(row, columns)
+        or not any(
+            abs(other.line - row.line) <= 2 and len(other.filled) >= len(row.filled) for other in worded
+        )
+    ]
     if not candidates:
         return None
     best = max(candidates, key=merit)

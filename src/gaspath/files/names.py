@@ -16,7 +16,7 @@ _LETTER = re.compile(r"(.*?) ?\(([A-Z])\)")
 _NO_UNIT = ("", "-", "--", "–", "—", "none", "n/a", "na", "nan", "<units>", "unitless", "dimensionless")
 # Units of instruments and of time stamps that convert to nothing.
 _LABELS = re.compile(
-    r".*[/°%].*|counts?|units?|mach|db|lsb|flights?|months?|utc|a\.u\.|s[cl][cfp]m"
+    r"counts?|units?|mach|db|lsb|flights?|months?|utc|a\.u\.|s[cl][cfp]m"
     r"|[dmy]{1,4}([./-][dmy]{1,4}){2}.*|(hh?:)?mm(:ss.*)?",
     re.IGNORECASE,
 )
@@ -61,7 +61,8 @@ def split_header(text: str) -> tuple[str, str | None]:
     if square is not None:
         return (text, None) if square.isdigit() else (name, clean_unit(square))
     unit = _ROLE.sub("", round_)
-    return (name, clean_unit(unit)) if looks_like_unit(unit) and not unit.isdigit() else (text, None)
+    is_unit = (looks_like_unit(unit) and not unit.isdigit()) or any(sign in unit for sign in "/°%")
+    return (name, clean_unit(unit)) if is_unit else (text, None)
 
 
 def name_columns(

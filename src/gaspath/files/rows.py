@@ -10,7 +10,7 @@ import polars as pl
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
-from gaspath.files.cells import MISSING, is_word
+from gaspath.files.cells import MISSING, is_value, is_word
 from gaspath.files.layout import COMMENT, Layout
 from gaspath.files.names import listed, name_columns
 from gaspath.files.table import Table
@@ -26,7 +26,7 @@ class Sieve:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self._skipped: dict[str, list[int]] = defaultdict(list)
-        self.skip("above the data", layout.skipped)
+        self.skip("above the data", (row.line for row in layout.skipped))
 
     def skip(self, reason: str, lines: Iterable[int]) -> None:
         self._skipped[reason].extend(lines)
@@ -71,11 +71,16 @@ class Sieve:
             yield "empty", frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
         first = frame.to_series(0)
         if first.dtype == pl.String:
-            # An engine may be called '#12', but a number may not.
-            start = "^(#|//)" if 0 in self.layout.value_columns else "^(# |//)"
-            comment = first.str.contains(start)
+            comment = first.str.starts_with("#") | first.str.starts_with("//")
             if comment.any():
-                yield "a comment", comment & ~first.str.to_lowercase().is_in(list(MISSING))
+                comment &= ~first.str.to_lowercase().is_in(list(MISSING))
+                # An engine may be called '#12', but a number may not.
+                if 0 not in self.layout.value_columns and comment.any():
+                    rows = comment.arg_true()
+                    comment = comment.scatter(
+                        rows, [self._is_comment(row) for row in frame[rows].iter_rows()]
+                    )
+                yield "a comment", comment
         for heading in (self.layout.names, self.layout.units):
             cells = [(n, cell) for n, cell in enumerate(heading.cells if heading else ()) if cell][
                 : frame.width
@@ -88,6 +93,10 @@ class Sieve:
                 same = (pl.nth(n).cast(pl.String) == cell for n, cell in cells if n < frame.width)
                 if (frame.to_series(cells[0][0]) == cells[0][1]).any():
                     yield "a repeated header", frame.select(pl.all_horizontal(same)).to_series()
+
+    def _is_comment(self, row: Sequence[object]) -> bool:
+        has_value = any(is_value(str(cell)) for cell in row)
+        return str(row[0]).startswith(("# ", "//")) and not has_value
 
     def _is_footer(self, row: Sequence[object]) -> bool:
         filled = [(index, cell) for index, cell in enumerate(row) if cell is not None]

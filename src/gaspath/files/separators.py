@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gaspath.core.errors import GaspathError
-from gaspath.files.cells import is_value
+from gaspath.files.cells import is_value, is_word
 from gaspath.files.layout import COMMENT, Row
 
 _QUOTED = r'"[^"]*"(?!\S)'
@@ -71,54 +71,81 @@ class Separator:
         return joined
 
 
-BLANKS = Separator(" ", re.compile(rf"{_QUOTED}|\S+"))
+_BLANKS = Separator(" ", re.compile(rf"{_QUOTED}|\S+"))
 _ALIGNED = Separator(" ", re.compile(rf"{_QUOTED}|\S+(?: \S+)*"))
 _BLANKS_WITH_STAMPS = Separator(" ", re.compile(rf"{_QUOTED}|\S+(?: \d\d?:\d\d\S*(?: [AaPp][Mm]\b)?)?"))
 _ONE_COLUMN = Separator("\x1f")
-_SEPARATORS = (*map(Separator, "\t;,|"), BLANKS, _ALIGNED, _BLANKS_WITH_STAMPS)
+_SEPARATORS = (*map(Separator, "\t;,|"), _BLANKS, _ALIGNED, _BLANKS_WITH_STAMPS)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """How well a separator parts the head of a file."""
+
+    separator: Separator
+    headings: int
+    """Rows of words, such as names and units, that are as wide as most rows under them."""
+    in_values: int
+    """Characters in the last rows that it makes into numbers, dates or times."""
 
 
 def find_separator(lines: Sequence[str], source: str) -> Separator:
-    """The first separator under which a header fits the rows, or else the one that makes most values."""
-    lines = [line for line in lines if line.strip() and not line.lstrip().startswith(COMMENT)] or lines
-    judged = [line.strip() for line in lines[-_JUDGED_LINES:]]
+    """The first separator under which a header fits rows of values, or else the one that makes most values."""
+    lines = [line for line in lines if line.strip()]
+    uncommented = [line for line in lines if not line.lstrip().startswith(COMMENT)]
+    lines = uncommented if len(uncommented) > 1 else lines
+    late = [line.strip() for line in lines[-_JUDGED_LINES:]]
     # A lone '1,5' is two numbers unless a header says otherwise, which the reader checks.
-    best, most = _ONE_COLUMN, sum(len(line) for line in judged if is_value(line) and "," not in line)
+    whole = _Fit(_ONE_COLUMN, 0, sum(len(line) for line in late if is_value(line) and "," not in line))
+    fits = [whole]
     for separator in _SEPARATORS:
-        if not any(separator.character in line for line in lines[-_JUDGED_LINES:]):
-            continue
-        try:
-            rows = [row.cells for row in separator.head(lines, source)]
-        except GaspathError:
-            # An unclosed quotation mark: the reader reports it, at its true line.
-            rows = [line.strip().split(separator.character) for line in lines]
-        width, agreement, in_values = _widths(rows[-_JUDGED_LINES:])
-        if width < 2:
-            continue
-        named = any(_fits_as_header(cells, width) for cells in rows)
-        if named and agreement >= _AGREEMENT and 2 * in_values >= most:
-            return separator
-        if in_values * (1 + named) > most:
-            best, most = separator, in_values * (1 + named)
-    return best
+        if any(separator.character in line for line in lines[-_JUDGED_LINES:]):
+            fit = _fit(separator, lines, source)
+            if fit.headings and 2 * fit.in_values > whole.in_values and not separator.cell:
+                return separator
+            fits.append(fit)
+    headed = [fit for fit in fits if fit.headings and 2 * fit.in_values >= whole.in_values]
+    if headed:
+        return max(headed, key=lambda fit: (fit.in_values > 0, fit.headings * bool(fit.in_values))).separator
+    return max(fits, key=lambda fit: fit.in_values).separator
 
 
-def _widths(rows: Sequence[list[str]]) -> tuple[int, float, int]:
-    """The width of the rows of data, the share of rows that have it, and their characters in values."""
-    weights: Counter[int] = Counter()
-    in_values = 0
-    for cells in rows:
-        characters = sum(len(cell) for cell in cells if is_value(cell))
-        weights[len(cells)] += 2 if characters else 1
-        in_values += characters
-    if not weights:
-        return 0, 0.0, 0
-    width = max(weights, key=lambda width: (weights[width] * (1 + (width > 1)), width))
-    return width, weights[width] / weights.total(), in_values
+def _fit(separator: Separator, lines: Sequence[str], source: str) -> _Fit:
+    try:
+        rows = [row.cells for row in separator.head(lines, source)]
+    except GaspathError:
+        # An unclosed quotation mark: the reader reports it, at its true line.
+        rows = [line.strip().split(separator.character) for line in lines]
+    width = _usual_width(rows[-_JUDGED_LINES:])
+    late = rows[-_JUDGED_LINES:]
+    noted = not separator.cell and any(len(cells) > 1 and is_value(cells[0]) for cells in late)
+    in_values = sum(
+        len(cell) for cells in late if len(cells) > 1 or noted for cell in cells if is_value(cell)
+    )
+    for index, cells in enumerate(rows if width else ()):
+        if _fits_as_header(cells, width):
+            # A lone reading agrees too: its note, or its last column, may be left off.
+            body = [len(cells) == width or (noted and len(cells) == 1) for cells in rows[index + 1 :]]
+            agreed = sum(body[-_JUDGED_LINES:]) >= _AGREEMENT * len(body[-_JUDGED_LINES:])
+            if agreed and any(body[:2]) and (in_values or 2 * len(body) >= len(rows) - 1):
+                headings = 1 + sum(_fits_as_header(cells, width) for cells in rows[index + 1 : index + 3])
+                return _Fit(separator, headings, in_values)
+    return _Fit(separator, 0, in_values)
+
+
+def _usual_width(rows: Sequence[list[str]]) -> int:
+    """The commonest number of cells in the rows that are split at all, those with values first."""
+    split = [cells for cells in rows if len(cells) > 1]
+    counts = Counter(map(len, [cells for cells in split if any(map(is_value, cells))] or split))
+    return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
 def _fits_as_header(cells: list[str], width: int) -> bool:
-    return len(cells) >= width and not any(cells[width:]) and not any(map(is_value, cells))
+    if len(cells) < width or any(cells[width:]) or any(map(is_value, cells)):
+        return False
+    # A row of numbers that the wrong separator has left in clumps is no header.
+    words = " ".join(cells).split()
+    return 2 * sum(not is_word(word) for word in words) <= len(words)
 
 
 def _depth(text: str) -> int:

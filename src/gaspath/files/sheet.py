@@ -56,7 +56,7 @@ def _check_size(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_limit(str(path), unpacked, limits.UNPACKED_SHEET_BYTES, "bytes once unpacked")
+        limits.check_limit(str(path), unpacked, limits.UNPACKED_BYTES, "bytes once unpacked")
         for name in archive.namelist():
             if "worksheets/" not in name or not name.endswith(".xml"):
                 continue

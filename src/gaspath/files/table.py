@@ -41,6 +41,8 @@ class Table:
     line_word: str = "row"
     doubts: Mapping[str, str] = field(default_factory=dict)
     """Why a column that is nearly numbers or dates was left as text."""
+    elapsed: tuple[str, ...] = ()
+    """Columns of seconds that the file wrote as a stopwatch shows them, such as 25:30:00."""
 
     @classmethod
     def of(cls, columns: Mapping[str, Any], units: Mapping[str, str | None] | None = None) -> "Table":
@@ -91,7 +93,7 @@ class Table:
         ]
         stamped = [name for name, dtype in schema.items() if dtype.is_temporal() and dtype != pl.Date]
         dated = [name for name, dtype in schema.items() if dtype == pl.Date or self._has_unread_times(name)]
-        return next(iter(named + timed + stamped + dated), None)
+        return next(iter([*named, *timed, *stamped, *self.elapsed, *dated]), None)
 
     def numbers(self, name: str, unit: str | None = None) -> Array:
         """The column as a new float64 array, NaN where missing, converted to ``unit`` if one is given.
@@ -157,11 +159,10 @@ class Table:
         if len(unread):
             return self.with_doubt(name, self.not_a(name, unread[0], "date or time like the others"))
         units = {other: unit for other, unit in self.units.items() if other != name}
-        return replace(
-            self.with_doubt(name, None),
-            frame=self.frame.with_columns(times),
-            units=units if times.dtype.is_temporal() else {**units, name: "s"},
-        )
+        table = replace(self.with_doubt(name, None), frame=self.frame.with_columns(times), units=units)
+        if times.dtype.is_temporal():
+            return table
+        return replace(table, units={**units, name: "s"}, elapsed=(*self.elapsed, name))
 
     def with_doubt(self, name: str, doubt: str | None) -> "Table":
         """The table with ``doubt`` in place of any earlier one about the column, and among its notes."""

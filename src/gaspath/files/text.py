@@ -23,7 +23,7 @@ from gaspath.files.cells import FORMULA, has_identifiers, is_value, plain_number
 from gaspath.files.columns import infer_types
 from gaspath.files.layout import COMMENT, HEAD_ROWS, Layout, Row, find_layout
 from gaspath.files.rows import Sieve, is_remark
-from gaspath.files.separators import BLANKS, Separator, find_separator
+from gaspath.files.separators import Separator, find_separator
 from gaspath.files.table import Table
 
 _HEAD_CHARACTERS = 2**18
@@ -141,8 +141,13 @@ class _Parser:
         usual = max(dict.fromkeys(widths), key=widths.count)
         row = next(row for row in self.layout.body if len(row.cells) == usual)
         names = self.layout.names
+        above = self.layout.skipped[-1] if self.layout.skipped and not self.separator.cell else None
+        # Words right above the data, too few for its cells, are a header over decimal commas.
+        if names is None and above and above.line + 1 == self.layout.body[0].line:
+            too_few = len(above.filled) > 1 and len(above.cells) < usual
+            names = above if too_few and not any(map(is_value, above.cells)) else None
         if names is None:
-            if self.layout.skipped and self.separator.character == "," and usual == 2:
+            if above and self.separator.character == "," and usual == 2:
                 self._refuse_lone_decimal_commas(sample, row)
             return usual
         named = max((index + 1 for index, name in enumerate(names.cells) if name), default=0)
@@ -172,7 +177,7 @@ class _Parser:
     def _regular(self, data: bytes, line: int, count: int) -> tuple[pl.DataFrame, Array] | None:
         """The block through Polars, or None unless it is sure to give one whole row per line."""
         quoted = b'"' in data
-        if self.separator.cell and (quoted or self.separator is not BLANKS):
+        if self.separator.cell and quoted:
             return None
         if quoted and (b' "' in data or b'" ' in data):
             return None

@@ -1,0 +1,83 @@
+"""Seeded damage to each format: a table or a clear error, never another exception."""
+
+import random
+from contextlib import suppress
+
+import h5py
+import numpy as np
+import pytest
+from nptdms import ChannelObject, TdmsWriter
+from scipy.io import savemat
+
+from gaspath import GaspathError, read_table
+from gaspath.files.summary import summarise
+from gaspath.files.table import Table
+from gaspath.files.write import write_table
+
+PIECES = [
+    *',,,;;\t\t  \n\n\n\r"#-.:/%()[]*^$',
+    *("1", "007", "2.5", "1,234", "1e999", "NaN", "true", "time", "date", "x [K]", "°C", "Total", "12 kPa"),
+    *("2024-01-02", "01/02/24", "23:59:59", "45:30", "9 Mar 2024", "9" * 30),
+]
+SAMPLES = [
+    'Run 7\nid,date,time,x\n-,-,s,K\nE1,2024-01-02,23:59:59,1.5\n"E 2",2024-01-03,00:00:01,2.5\n',
+    "1 1 0.5 3\n1 2 0.25 4\n1 3 0.75 5\n",
+    "a;b\n1,5;1.234,5\n2,5;3\n",
+    "",
+]
+
+
+def use(table):
+    assert len(summarise(table)) == len(table.columns)
+    table.time_column()
+    table.to_frame()
+    for name in table.columns:
+        assert len(table.texts(name)) == len(table)
+        with suppress(GaspathError):
+            assert table.numbers(name).shape == (len(table),)
+
+
+def mangled(seed):
+    chance = random.Random(seed)
+    text = chance.choice(SAMPLES)
+    for _ in range(chance.randint(1, 6 if text else 25)):
+        place = chance.randint(0, len(text))
+        text = (
+            text[:place]
+            + chance.choice(PIECES)
+            + text[place + chance.choice([0, 0, 1, 4]) * bool(seed % 2) :]
+        )
+    return text
+
+
+def test_mangled_text(read):
+    tables = 0
+    for seed in range(400):
+        with suppress(GaspathError):
+            use(read(mangled(seed)))
+            tables += 1
+    assert tables > 50
+
+
+def write_sample(path):
+    values = np.arange(200.0)
+    if path.suffix == ".mat":
+        savemat(path, {"x": {"data": values, "Rate": 1}})
+    elif path.suffix == ".h5":
+        with h5py.File(path, "w") as file:
+            file["x"] = values
+    elif path.suffix == ".tdms":
+        with TdmsWriter(path) as writer:
+            writer.write_segment([ChannelObject("g", "x", values)])
+    else:
+        write_table(Table.of({"x": values}), path)
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".xlsx", ".mat", ".h5", ".tdms"])
+def test_a_binary_file_cut_anywhere_is_refused(read, tmp_path, suffix):
+    write_sample(tmp_path / f"whole{suffix}")
+    assert read_table(tmp_path / f"whole{suffix}").numbers("x").sum() == 199 * 100
+    content = (tmp_path / f"whole{suffix}").read_bytes()
+    for end in [*range(1, len(content), len(content) // 25), len(content) - 1]:
+        with pytest.raises(GaspathError):
+            read(content[:end], f"cut{suffix}")
