@@ -22,15 +22,21 @@ def standard_atmosphere(altitude: Any, delta_isa: Any) -> tuple[Any, Any]:
 
     ``delta_isa`` (K) shifts the temperature and leaves the pressure alone. Takes numbers or arrays.
     """
-    coldest = SEA_LEVEL_TEMPERATURE + _TROPOSPHERE_LAPSE * np.minimum(altitude, _TROPOPAUSE)
-    isothermal_height = np.maximum(np.minimum(altitude, _INVERSION) - _TROPOPAUSE, 0.0)
-    temperature = coldest + _STRATOSPHERE_LAPSE * np.maximum(altitude - _INVERSION, 0.0)
+    return atmosphere_on(np, altitude, delta_isa)
+
+
+@physics
+def atmosphere_on(xp: Any, altitude: Any, delta_isa: Any) -> tuple[Any, Any]:
+    """``standard_atmosphere`` in any array library ``xp``, so that an exported model can hold it."""
+    coldest = SEA_LEVEL_TEMPERATURE + _TROPOSPHERE_LAPSE * xp.minimum(altitude, _TROPOPAUSE)
+    isothermal_height = xp.maximum(xp.minimum(altitude, _INVERSION) - _TROPOPAUSE, 0.0)
+    temperature = coldest + _STRATOSPHERE_LAPSE * xp.maximum(altitude - _INVERSION, 0.0)
     height_over_temperature = (
-        np.log(coldest / SEA_LEVEL_TEMPERATURE) / _TROPOSPHERE_LAPSE
+        xp.log(coldest / SEA_LEVEL_TEMPERATURE) / _TROPOSPHERE_LAPSE
         + isothermal_height / coldest
-        + np.log(temperature / coldest) / _STRATOSPHERE_LAPSE
+        + xp.log(temperature / coldest) / _STRATOSPHERE_LAPSE
     )
-    pressure = SEA_LEVEL_PRESSURE * np.exp(-_GRAVITY_OVER_GAS_CONSTANT * height_over_temperature)
+    pressure = SEA_LEVEL_PRESSURE * xp.exp(-_GRAVITY_OVER_GAS_CONSTANT * height_over_temperature)
     return temperature + delta_isa, pressure
 
 

@@ -20,11 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A division by zero gives infinity or NaN, which the solver backs away from. Of the fast-math
 # liberties, only those that keep NaN and infinity are taken.
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"contract", "arcp"},
-    "no_cfunc_wrapper": True,
-}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "arcp"}}
 _IMPORT = re.compile(rb"^from gaspath\.([\w.]+) import", re.MULTILINE)
 _PACKAGE = Path(__file__).parents[1]
 _unregistered: list[Callable[..., Any]] = []
@@ -36,17 +32,20 @@ def physics(function: Function) -> Function:
     return function
 
 
-def entry_point(function: Function) -> Function:
-    """Compile ``function`` on its first call, and keep the machine code in the user's cache folder."""
+def entry_point(function: Function, *, callable_by_address: bool = False) -> Function:
+    """Compile ``function`` on its first call, and keep the machine code in the user's cache folder.
+
+    With ``callable_by_address`` it can be handed to a compiled loop as a ``numba.types.FunctionType``.
+    """
     numba: Any = import_module("numba")
 
     while _unregistered:
-        numba.extending.register_jitable(_nrt=False, **_OPTIONS)(_unregistered.pop())
+        numba.extending.register_jitable(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(_unregistered.pop())
     root = Path(os.environ.get("GASPATH_CACHE") or user_cache_path("gaspath", appauthor=False))
     before = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(root / "compiled" / source_hash(Path(function.__code__.co_filename)))
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=not callable_by_address, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = before
     _announce_compiling(dispatcher)
@@ -85,7 +84,7 @@ def _announce_compiling(dispatcher: Any) -> None:
 @cache
 def _say_compiling() -> None:
     print(
-        "Compiling the engine model for this computer. That takes up to half a minute, "
+        "Compiling the simulation for this computer. That takes up to half a minute, "
         "and happens only on the first run after an install.",
         file=sys.stderr,
     )

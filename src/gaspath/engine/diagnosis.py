@@ -165,10 +165,10 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
             f"no change of health explains {', '.join(poor)}" if poor else "changes over 10% are rarely wear"
         )
         notes.append(f"{group}: {why}. Do not rely on this unless the engine was calibrated to healthy runs")
-    low, high = posterior.quantile((1 - level) / 2), posterior.quantile((1 + level) / 2)
+    low, median, high = map(posterior.quantile, ((1 - level) / 2, 0.5, (1 + level) / 2))
     limits = _limits(information, causes)
     return Finding(
-        group, len(measured) - lost, causes, estimate, low, high, posterior.probability, limits, tuple(notes)
+        group, len(measured) - lost, causes, median, low, high, posterior.probability, limits, tuple(notes)
     )
 
 

@@ -67,7 +67,10 @@ def probe_temperature(plant: Record, point: Record) -> float:
 def _move_actuators(plant: Record, state: Record, given: Record, interval: float) -> None:
     point, demand = state.point, given.demand
     if state.limited:
-        steady = steady_fuel_flow(plant, point)
+        steady = now = steady_fuel_flow(plant, point)
+        if state.last_step > 0.0:  # The limits move with P3, and are wanted at the middle of the step.
+            steady += 0.5 * interval / state.last_step * (now - state.last_steady_fuel_flow)
+        state.last_steady_fuel_flow = now
         demand = min(max(demand, plant.deceleration_limit * steady), plant.acceleration_limit * steady)
     change = _lagged(point.fuel_flow, max(demand, 0.0), plant.fuel_lag, interval) - point.fuel_flow
     most = plant.fuel_rate_limit * interval if interval > 0.0 else math.inf

@@ -43,7 +43,8 @@ from gaspath.engine.status import (
 
 TOLERANCE = 1e-9
 _LINE_STEPS = 8
-_ZOOMS, _ZOOM = 4, 6
+_ZOOMS, _ZOOM, _REACH = 6, 4, 3
+"""Each scan is this much finer than the last, and reaches this many of its steps to either side."""
 _NEAR_MISS = 0.1
 """As a share of the setting's design value."""
 
@@ -171,7 +172,7 @@ def _search_speeds(plant: Record, given: Record, point: Record, solver: Record, 
             reason = TOO_HIGH if error < 0.0 else TOO_LOW
         if not abs(error) < _NEAR_MISS * scale:
             break
-        fastest, spacing, count = speed + spacing, spacing / _ZOOM, 2 * _ZOOM + 1
+        fastest, spacing, count = speed + _REACH * spacing, spacing / _ZOOM, 2 * _REACH * _ZOOM + 1
     return reason
 
 

@@ -113,7 +113,7 @@ STATE = _record(
     ("point", POINT),
     ("solver", SOLVER),
     ("limited", np.bool_),
-    *_numbers("last_step last_speed_rate last_rotor_rate last_metal_rate"),
+    *_numbers("last_step last_speed_rate last_rotor_rate last_metal_rate last_steady_fuel_flow"),
     ("drift", np.float64, UNKNOWNS),
 )
 """A running engine. With ``limited``, its fuel keeps within the acceleration and deceleration limits."""
