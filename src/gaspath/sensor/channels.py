@@ -1,0 +1,138 @@
+"""Which columns of a log the corrector reads, and in which units."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError, choose
+from gaspath.core.types import Array
+from gaspath.files.table import Table
+
+PLACEHOLDER = "{e}"
+MOST_INPUTS, MOST_ENGINES = 40, 16
+_NO_SERIAL = ("", "None", "nan")
+
+
+@dataclass(frozen=True)
+class Channels:
+    """Column names, in which ``{e}`` stands for each engine."""
+
+    target: str
+    inputs: tuple[str, ...]
+    engines: tuple[str, ...] = ("1",)
+    time: str | None = None
+    serial: str | None = None
+    units: tuple[str | None, ...] = ()
+    """The unit of the target, then of each input, in the model."""
+    time_unit: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        target: str,
+        inputs: Sequence[str],
+        engines: Sequence[object] | None,
+        time: str | None,
+        serial: str | None,
+    ) -> Self:
+        """Check the names against ``table``, and take their units from it."""
+        if isinstance(inputs, str):
+            inputs = [name.strip() for name in inputs.split(",")]
+        target, *names = (name.replace("{E}", PLACEHOLDER) for name in (target, *inputs))
+        labels = tuple(map(str, engines or ("1",)))
+        _check_names(target, names, labels, given=bool(engines), serial=serial)
+        named = cls(target, tuple(names), labels, time or table.time_column(), serial)
+        targets = {table.find(name) for name in named.spelled(target)}
+        seen = set(targets)
+        for pattern in names:
+            found = {table.find(name) for name in named.spelled(pattern)}
+            if found & targets:
+                raise GaspathError(
+                    f"The target cannot be an input too ('{pattern}'): the reference would follow its drift. "
+                    "Sister engines are compared through --engines."
+                )
+            if found & seen:
+                raise GaspathError(f"'{pattern}' is given twice in --inputs.")
+            seen |= found
+        units = tuple(table.unit(named.spelled(pattern)[0]) for pattern in (target, *names))
+        return replace(named, units=units, time_unit=table.unit(named.time) if named.time else None)
+
+    def spelled(self, pattern: str) -> list[str]:
+        """The column for each engine."""
+        return [pattern.replace(PLACEHOLDER, engine) for engine in self.engines]
+
+    def engine_number(self, engine: object) -> int:
+        return self.engines.index(choose("engine", str(engine), self.engines))
+
+    @cached_property
+    def column_units(self) -> dict[str, str | None]:
+        """The columns of numbers, each once, with the targets first."""
+        patterns = zip((self.target, *self.inputs), self.units, strict=True)
+        return {name: unit for pattern, unit in patterns for name in self.spelled(pattern)}
+
+    @cached_property
+    def input_columns(self) -> Array:
+        """(engine, input): the place of each among the columns."""
+        names = list(self.column_units)
+        return np.array([[names.index(name) for name in self.spelled(pattern)] for pattern in self.inputs]).T
+
+    def values(self, table: Table) -> Array:
+        """(row, column), in the model's units."""
+        columns = [_numbers(table, name, unit) for name, unit in self.column_units.items()]
+        return np.stack(columns, axis=1)
+
+    def times(self, table: Table) -> Array | None:
+        return _numbers(table, self.time, self.time_unit) if self.time else None
+
+    def read_row(self, row: Mapping[str, Any]) -> tuple[float | None, Array, list[tuple[int, str]]]:
+        """The time, the columns and each engine's serial number in one row, as far as it has them."""
+        try:
+            values = np.array([row.get(name) for name in self.column_units], float)
+            time = float(row[self.time]) if self.time else None
+        except KeyError as error:
+            raise GaspathError(f"The row has no '{self.time}'.") from error
+        except (TypeError, ValueError) as error:
+            raise GaspathError(f"The row holds something other than a number: {error}.") from error
+        if time is not None and not math.isfinite(time):
+            raise GaspathError(f"The row's '{self.time}' is {time}.")
+        given = [row.get(name) for name in self.spelled(self.serial)] if self.serial else []
+        texts = (str(int(one)) if isinstance(one, float) and one.is_integer() else str(one) for one in given)
+        return time, values, [(engine, text) for engine, text in enumerate(texts) if text not in _NO_SERIAL]
+
+    def without_unit(self, table: Table) -> list[str]:
+        """The columns that have a unit in the model and none in ``table``."""
+        return [name for name, unit in self.column_units.items() if unit and not table.unit(name)]
+
+
+def spelled_units(units: Mapping[str, str] | None, engines: Sequence[object] | None) -> dict[str, str]:
+    """``units`` with ``{e}`` spelled out for each engine."""
+    given = (units or {}).items()
+    return {name.replace(PLACEHOLDER, str(engine)): unit for name, unit in given for engine in engines or "1"}
+
+
+def _numbers(table: Table, name: str, unit: str | None) -> Array:
+    return table.numbers(name, unit if table.unit(name) else None)
+
+
+def _check_names(
+    target: str, inputs: list[str], engines: tuple[str, ...], *, given: bool, serial: str | None
+) -> None:
+    if not inputs:
+        raise GaspathError("Name the columns that the target follows with --inputs, such as 'N1,FF,TAT,PT'.")
+    if len(inputs) > MOST_INPUTS or len(engines) > MOST_ENGINES:
+        raise GaspathError(f"A sensor model takes at most {MOST_INPUTS} inputs and {MOST_ENGINES} engines.")
+    if len({engine.casefold() for engine in engines}) < len(engines):
+        raise GaspathError("An engine is given twice in --engines.")
+    if not given and any(PLACEHOLDER in name for name in (target, *inputs, serial or "")):
+        raise GaspathError("Say what {e} stands for, as in --engines 1,2,3,4.")
+    for option, name in (("--target", target), ("--serial", serial)):
+        if name and len(engines) > 1 and PLACEHOLDER not in name:
+            raise GaspathError(
+                f"With several engines, {option} needs {PLACEHOLDER} where the engine's name stands in the "
+                f"column's, as in 'EGT_{PLACEHOLDER}'; '{name}' has none."
+            )

@@ -1,0 +1,132 @@
+"""The corrector: one chain from a sample to its correction, for replay, on board and ONNX alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gaspath.sensor.clock import Clock, Tick
+from gaspath.sensor.drift import DriftFilter
+from gaspath.sensor.evidence import Columns, Scatter, rebase
+from gaspath.sensor.guards import Rises, Testimony, Witnesses
+from gaspath.sensor.memory import Memory
+from gaspath.sensor.networks import Network
+from gaspath.sensor.reference import Reference
+from gaspath.sensor.regimes import Regime, Regimes
+from gaspath.sensor.status import Finding
+from gaspath.sensor.validity import Validity
+
+VALUES = ("predicted", "corrected", "conservative", "drift", "drift_low", "drift_high")
+
+
+@dataclass(frozen=True)
+class Corrector:
+    """All that a fit learns. Readings are in the unit of the training logs."""
+
+    clock: Clock
+    validity: Validity
+    reference: Reference
+    regimes: Regimes
+    scatter: Scatter
+    witnesses: Witnesses | None
+    rises: Rises
+    filter: DriftFilter
+    network: Network | None
+    bound: float
+    """The default limit of a correction, and the size of drift that the guards are scaled to."""
+
+    def run(
+        self, memory: Memory, time: Any, measured: Any, inputs: Any, limit: float, band: float
+    ) -> dict[str, Any]:
+        """``VALUES`` and the number of a ``Finding``, for each sample and engine.
+
+        ``time`` and ``measured`` have the axes (time, engine), and ``inputs`` has the input as a third.
+        NaN is a missing value. No correction exceeds ``limit``, and the band of the drift reaches ``band``
+        standard deviations to either side.
+        """
+        xp, clock = memory.xp, self.clock
+        tick = clock.tick(memory, time)
+        inputs, input_failed, input_tick = self.validity.check_inputs(memory, tick, inputs)
+        point = self.reference.frame.locate(memory, input_tick, inputs)
+        regime = self.regimes.find(xp, point)
+        reading = xp.where(self.validity.in_range(measured), measured, self.validity.lowest)
+        predicted, residual = self.reference.compare(xp, point, reading)
+        predicted = xp.where(regime.modelled, predicted, regime.typical)
+        familiar = regime.familiar & ~input_failed
+        faults = self.validity.check_reading(memory, tick, measured, predicted, regime, familiar, self.bound)
+        sound = ~(faults.implausible | faults.stuck)
+        usable = familiar & sound
+
+        gain = 1.0 - xp.exp(-tick.elapsed * self.filter.bank.rates[0, 0])
+        columns = self.scatter.columns(memory, residual, usable, regime.index, regime.modelled, gain)
+        columns, learning = rebase(memory, columns, tick.elapsed * usable, clock.span)
+        usable = usable & ~learning
+        sparseness = xp.maximum(tick.elapsed / clock.period - 1.0, 0.0)
+        testimony = self._testimony(memory, columns, usable, tick, sparseness)
+        near = regime.near & sound & ~input_failed & ~learning
+        risen, own = self.rises.watch(memory, columns, usable, near, tick.elapsed, clock, self.bound)
+        risen = risen | self._above_ceiling(xp, reading, regime, usable, input_failed)
+        counted = usable & ~risen & ~testimony.shifted
+
+        own_column = Columns(own, columns.variance[..., :1], columns.wander[..., :1])
+        means = self.filter.bank.update(
+            memory, "drift", own_column, (tick.elapsed * counted)[..., None], sparseness
+        )
+        if self.network is None:
+            drift, certain = self.filter.estimate(xp, means)
+        else:
+            drift = self.network.estimate(memory, tick, reading, own[..., 0], point.position, counted)
+            certain = xp.abs(drift) > self.network.detector.threshold
+        # Wear may show in the target before the witnesses are sure of it. As they grow uneasy the estimate
+        # goes back to what it was when they were last calm.
+        anchor = memory.hold("anchor", testimony.unease == 0.0, drift)
+        drift = drift + testimony.unease * (anchor - drift)
+        drifting = certain & (xp.abs(drift) > self.filter.least_drift)
+        drift = xp.minimum(xp.maximum(drift, -limit), limit)
+
+        recent = means.mean[:, :, 0, 0]
+        half_width = self._half_width(memory, tick, counted, band * xp.sqrt(means.variance[:, :, 0, 0]))
+        findings = {
+            Finding.SISTERS_SHIFT: testimony.sisters_shifted,
+            Finding.READS_LOW: drifting,
+            Finding.READS_HIGH: drifting & (drift > 0.0),
+            Finding.UNFAMILIAR: ~familiar,
+            Finding.NEW_ENGINE: learning,
+            Finding.GAS_PATH_SHIFT: testimony.shifted,
+            Finding.INPUT_FAILED: input_failed,
+            Finding.SUDDEN_RISE: risen,
+            Finding.STUCK: faults.stuck,
+            Finding.IMPLAUSIBLE: faults.implausible,
+            Finding.MISSING: faults.missing,
+        }
+        finding = xp.zeros_like(regime.index)
+        for code, holds in findings.items():
+            finding = xp.where(holds, code.value, finding)
+        return {
+            "predicted": predicted,
+            "corrected": measured - drift,
+            "conservative": measured - xp.minimum(drift, 0.0),
+            "drift": drift,
+            "drift_low": xp.minimum(recent - half_width, drift),
+            "drift_high": xp.maximum(recent + half_width, drift),
+            "finding": finding,
+        }
+
+    def _testimony(
+        self, memory: Memory, columns: Columns, usable: Any, tick: Tick, sparseness: Any
+    ) -> Testimony:
+        if self.witnesses is not None:
+            return self.witnesses.watch(memory, columns, usable, tick.elapsed, sparseness)
+        never = usable & ~usable
+        return Testimony(never, never, memory.xp.zeros_like(tick.elapsed))
+
+    def _above_ceiling(self, xp: Any, reading: Any, regime: Regime, usable: Any, input_failed: Any) -> Any:
+        """Where the reference is of no use, as in a start: is the reading above any healthy one there?"""
+        ceiling = xp.where(regime.below | input_failed, self.validity.highest_healthy, regime.ceiling)
+        return ~usable & (input_failed | ~regime.beyond) & (reading > ceiling + self.bound)
+
+    def _half_width(self, memory: Memory, tick: Tick, counted: Any, scatter: Any) -> Any:
+        """Widen the band by what a drift of one bound a flight does while the mean lags or is held."""
+        rate, xp = self.filter.bank.rates[0, 0], memory.xp
+        keep = xp.exp(-tick.elapsed * counted * rate)
+        lag = memory.recur("lag", keep, keep * tick.elapsed)
+        unseen = xp.minimum(lag / self.clock.span, 1.0) * self.bound
+        return xp.sqrt(scatter**2 + unseen**2)

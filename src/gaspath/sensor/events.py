@@ -1,0 +1,56 @@
+"""Stretches of a log in which the corrector found something."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.sensor.status import Finding
+
+_ROUTINE = (Finding.HEALTHY, Finding.UNFAMILIAR)
+
+
+@dataclass(frozen=True)
+class Event:
+    """Times are numbers in the unit of the log's time column; dates count in seconds since 1970."""
+
+    file: str
+    engine: str
+    start: float
+    end: float
+    finding: Finding
+    samples: int
+    drift: float
+    """The largest in size during the event."""
+
+
+def find_events(file: str, engine: str, time: Array, findings: Array, drift: Array, gap: int) -> list[Event]:
+    """One engine's events in order. Like findings at most ``gap`` samples apart are one event."""
+    events = []
+    for finding in map(Finding, np.unique(findings)):
+        if finding in _ROUTINE:
+            continue
+        rows = np.flatnonzero(findings == finding)
+        for run in np.split(rows, np.flatnonzero(np.diff(rows) > gap) + 1):
+            peak = float(drift[run[np.argmax(np.abs(drift[run]))]])
+            events.append(
+                Event(file, engine, float(time[run[0]]), float(time[run[-1]]), finding, len(run), peak)
+            )
+    return sorted(events, key=lambda event: event.start)
+
+
+def summarise(events: list[Event], unit: str | None) -> list[str]:
+    """A sentence for each engine and kind of finding, the gravest first."""
+    groups: dict[tuple[Finding, str], list[Event]] = {}
+    for event in events:
+        groups.setdefault((event.finding, event.engine), []).append(event)
+    sentences = []
+    for (finding, engine), group in sorted(groups.items(), key=lambda item: (-item[0][0], item[0][1])):
+        peak = max((event.drift for event in group), key=abs)
+        size = f"up to {peak:+.1f}{f' {unit}' if unit else ''}, " if finding.status == "drift" else ""
+        count = sum(event.samples for event in group)
+        sentences.append(
+            f"Engine {engine}, {finding.status}: {finding.text} ({size}{count:,} sample{'s' * (count > 1)}, "
+            f"first in {group[0].file} at time {group[0].start:.10g})."
+        )
+    return sentences

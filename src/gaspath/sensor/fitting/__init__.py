@@ -1,0 +1,1 @@
+"""Learning a corrector from healthy logs. Nothing here is imported to correct."""

@@ -1,0 +1,130 @@
+"""Finding the regimes of the training data, and those that a reference can follow."""
+
+import warnings
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.sensor.fitting.frames import Located
+from gaspath.sensor.fitting.regression import choose_terms
+from gaspath.sensor.regimes import Regimes
+
+_REGIMES, _SAMPLES_PER_REGIME, _MOST_CLUSTERED = 24, 150, 6000
+# The air counts for less than the engine's own inputs, or each flight would be a regime of its own.
+_OUTSIDE_WEIGHT = 0.3
+# A regime is given up when its error is this many times the usual, and more than this share of the bound.
+_HOPELESS, _HOPELESS_BOUNDS = 3.0, 0.6
+_OUTLIER = 6.0
+# Beyond the training range, as a share of it. Similarity scaling carries further into new weather.
+_MARGIN, _OUTSIDE_MARGIN, _SCALED_MARGIN = 0.1, 0.25, 0.5
+# 80% of normal errors are smaller than this many standard deviations.
+_ROBUST_SHARE, _ROBUST_FACTOR = 0.8, 1.2816
+
+
+class Envelope(NamedTuple):
+    regimes: Regimes
+    weight: Array
+    """(sample, engine): what each located sample counts for in the regression."""
+
+
+def cluster(points: Array, count: int, seed: int) -> Array:
+    """The centres of at most ``count`` clusters of the rows, by k-means."""
+    from scipy.cluster.vq import kmeans2
+
+    points = points[:: len(points) // _MOST_CLUSTERED + 1]
+    count = min(count, len(np.unique(points, axis=0)))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "One of the clusters is empty")
+        centres, labels = kmeans2(points, count, iter=15, minit="++", rng=seed)
+    return centres[np.unique(labels)]
+
+
+def nearest_centre(points: Array, centres: Array) -> Array:
+    return np.argmax(points @ centres.T - 0.5 * (centres**2).sum(axis=1), axis=-1)
+
+
+def fit_envelope(located: Located, complete: Array, outside: Array, bound: float, seed: int) -> Envelope:
+    """Sort the samples into those that a regression can follow and the rest, and cluster each kind."""
+    point = located.point
+    by_position = np.diag(np.where(outside, _OUTSIDE_WEIGHT, 1.0))
+    # Lags of like length are summed, which tells a start from a shutdown and a transient from steady running.
+    by_lag = _lag_pairs(located.frame.lag_inputs)
+    space = np.concatenate([point.position @ by_position, point.lags @ by_lag], axis=2)
+    count = int(np.clip(complete.sum() // _SAMPLES_PER_REGIME, 1, _REGIMES))
+
+    rough = nearest_centre(space, cluster(space[complete], 2 * count - 1, seed))
+    weight, _ = _follow(located, complete, rough, bound)
+    followed, rest = weight > 0, complete & (weight == 0)
+    centres = cluster(space[followed], count, seed)
+    if rest.sum() > count:
+        centres = np.concatenate([centres, cluster(space[rest], count, seed)])
+    index = nearest_centre(space, centres)
+    centres = centres[np.unique(index[complete])]
+    index = nearest_centre(space, centres)
+    weight, modelled = _follow(located, complete, index, bound, start=weight)
+
+    inside = point.position[weight > 0]
+    low, high = inside.min(axis=0), inside.max(axis=0)
+    share = np.where(
+        outside, _OUTSIDE_MARGIN if located.frame.similarity is None else _SCALED_MARGIN, _MARGIN
+    )
+    margin = np.where(high - low > 1e-6, share * (high - low), 1.0)
+    inputs = len(outside)
+    regimes = Regimes(
+        position_slopes=by_position @ centres[:, :inputs].T,
+        lag_slopes=by_lag @ centres[:, inputs:].T,
+        offsets=-0.5 * (centres**2).sum(axis=1),
+        facts=np.c_[modelled, np.zeros((len(centres), 3))],
+        middle=(low + high) / 2,
+        half_range=(high - low) / 2,
+        margin=margin,
+        lowest=point.position[complete].min(axis=0) - margin,
+    )
+    return Envelope(regimes, weight)
+
+
+def with_readings(regimes: Regimes, index: Array, readings: Array) -> Regimes:
+    """The regimes with the lowest, mean and highest of the healthy ``readings`` in each."""
+    facts = regimes.facts.copy()
+    for number in range(len(facts)):
+        within = readings[index == number] if (index == number).any() else readings
+        facts[number, 1:] = within.min(), within.mean(), within.max()
+    return replace(regimes, facts=facts)
+
+
+def _lag_pairs(lag_inputs: Array) -> Array:
+    """(lag, 2 x lagged input): averages the faster half of each input's lags, and the slower half."""
+    inputs = len(np.unique(lag_inputs))
+    lag, place = np.divmod(np.arange(len(lag_inputs)), inputs)
+    pairs = np.eye(2 * inputs)[place + inputs * (lag > lag.max() / 2)]
+    return pairs / np.maximum(pairs.sum(axis=0), 1)
+
+
+def _follow(
+    located: Located, complete: Array, index: Array, bound: float, start: Array | None = None
+) -> tuple[Array, Array]:
+    """Weights from a regression that is reweighted, round by round, by its error in each regime."""
+    weight = complete * 1.0 if start is None else start
+    design = choose_terms(located.point, weight).expand(np, located.point)
+    design = np.concatenate([design, np.ones((*complete.shape, 1))], axis=2)
+    target = np.where(complete, (located.measured + located.frame.target_zero) / located.point.factor, 0.0)
+    target -= target[complete].mean()
+    for _ in range(4 if start is None else 2):
+        error = np.empty_like(target)
+        for engine in range(target.shape[1]):
+            terms, share = design[:, engine], weight[:, engine] / max(weight[:, engine].sum(), 1.0)
+            gram = (terms.T * share) @ terms + 1e-4 * np.eye(terms.shape[1])
+            fitted = terms @ np.linalg.solve(gram, (terms.T * share) @ target[:, engine])
+            error[:, engine] = np.abs(target[:, engine] - fitted)
+        spread = np.full(index.max() + 1, np.inf)
+        for number in np.unique(index[complete]):
+            spread[number] = np.quantile(error[complete & (index == number)], _ROBUST_SHARE) / _ROBUST_FACTOR
+        usual = np.median(spread[index[complete]]) + 1e-6 * bound
+        modelled = spread <= max(_HOPELESS * usual, _HOPELESS_BOUNDS * bound)
+        local = np.maximum(spread, 0.5 * usual)[index]
+        kept = complete & modelled[index] & (error < np.maximum(_OUTLIER * local, bound))
+        # Inverse variances would let the steadiest regimes decide the fit in all the others.
+        weight = kept * usual / local
+    return weight, modelled

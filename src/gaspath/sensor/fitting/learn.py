@@ -1,0 +1,129 @@
+"""From healthy samples to a corrector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.learning.intervals import Calibration
+from gaspath.sensor.channels import Channels
+from gaspath.sensor.corrector import Corrector
+from gaspath.sensor.evidence import Columns
+from gaspath.sensor.fitting import thresholds
+from gaspath.sensor.fitting.envelope import fit_envelope, with_readings
+from gaspath.sensor.fitting.frames import find_similarity, locate, outside_inputs, points
+from gaspath.sensor.fitting.healthy import Healthy
+from gaspath.sensor.fitting.regression import Fitted, fit_reference
+from gaspath.sensor.memory import BlockMemory
+from gaspath.sensor.reference import Point, Reference
+from gaspath.sensor.regimes import Regimes
+from gaspath.sensor.validity import FILL_VALUES, Validity
+
+# Samples of all engines that the regression sees. Neighbouring samples add little.
+_MOST_SAMPLES = 40_000
+# A healthy sample this many bounds from its reference, and this many times the usual error, is a fault.
+_FAULT_BOUNDS, _FAULT_SPREADS = 3.0, 10.0
+
+
+@dataclass(frozen=True)
+class Learned:
+    corrector: Corrector
+    band: Calibration
+    held_out: thresholds.HeldOut
+    columns: Columns
+    position: Array
+    """The held-out samples' columns and operating points."""
+    outside: Array
+    """Which inputs describe the air and the aircraft."""
+    by_fold: list[Reference]
+
+
+def learn(healthy: Healthy, channels: Channels, bound: float, seed: int) -> Learned:
+    """Choose and fit the reference, then set the thresholds from its held-out residuals."""
+    stride = healthy.measured.size // _MOST_SAMPLES + 1
+    similarity = find_similarity(channels, healthy)
+    outside = outside_inputs(channels, similarity)
+    varies = np.nanmax(healthy.inputs, axis=(0, 1)) > np.nanmin(healthy.inputs, axis=(0, 1))
+    own = ~outside & varies
+    # One input alone has nothing to be checked against.
+    witnesses = np.flatnonzero(own & (own.sum() > 1))
+    everything = _validity(healthy, healthy.complete, healthy.complete, bound)
+    candidates = []
+    for scaling in [None] if similarity is None else [None, similarity]:
+        located = locate(healthy, everything, scaling, own, stride)
+        candidates.append((located, fit_envelope(located, healthy.complete[::stride], outside, bound, seed)))
+    # The frames are compared on the same samples and weights.
+    weight = candidates[-1][1].weight
+    fits = [
+        fit_reference(located, weight, healthy.fold[::stride], outside, witnesses)
+        for located, _ in candidates
+    ]
+    best = int(np.argmin([fitted.score for fitted in fits]))
+    fitted, regimes = fits[best], candidates[best][1].regimes
+
+    residual, index, familiar, position = _hold_out(healthy, everything, fitted, regimes)
+    error = np.abs(residual[..., 0])
+    limit = max(_FAULT_BOUNDS * bound, _FAULT_SPREADS * np.median(error[familiar]))
+    sound = healthy.complete & ~(familiar & (error > limit))
+    usable = familiar & sound
+    elapsed = healthy.clock.tick(BlockMemory({}), healthy.time).elapsed * usable
+    modelled = regimes.facts[index, 0] > 0
+    held = thresholds.HeldOut(healthy, residual * usable[..., None], usable, index, modelled, elapsed, bound)
+    constants = thresholds.time_constants(held)
+    scatter, columns = thresholds.fit_scatter(held, constants[0], len(regimes.facts))
+    drift_filter, band = thresholds.fit_filter(held, columns, constants)
+    corrector = Corrector(
+        clock=healthy.clock,
+        validity=_validity(healthy, sound, usable, bound),
+        reference=fitted.reference,
+        regimes=with_readings(regimes, index[sound], healthy.measured[sound]),
+        scatter=scatter,
+        witnesses=thresholds.fit_witnesses(held, columns, scatter, constants),
+        rises=thresholds.fit_rises(held, columns),
+        filter=drift_filter,
+        network=None,
+        bound=bound,
+    )
+    return Learned(corrector, band, held, columns, position, outside, fitted.by_fold)
+
+
+def _hold_out(healthy: Healthy, validity: Validity, fitted: Fitted, regimes: Regimes) -> list[Array]:
+    """Each sample's residuals under the reference of its fold, its regime, familiarity and position."""
+    parts, fold, complete = [], healthy.fold, healthy.complete
+    for rows, point in points(healthy, validity, fitted.reference.frame):
+        residual = np.zeros((*complete[rows].shape, 1 + len(fitted.reference.witnesses)))
+        for number in np.unique(fold[rows]):
+            within = fold[rows] == number
+            _, residual[within] = fitted.by_fold[number].compare(
+                np, Point(*(part[within] for part in point)), healthy.measured[rows][within]
+            )
+        regime = regimes.find(np, point)
+        parts.append(
+            (np.nan_to_num(residual), regime.index, regime.familiar & complete[rows], point.position)
+        )
+    return [np.concatenate(part) for part in zip(*parts, strict=True)]
+
+
+def _validity(healthy: Healthy, sound: Array, running: Array, bound: float) -> Validity:
+    """Limits from the ``sound`` samples, and from those among them in which the engine is ``running``."""
+    measured = healthy.measured
+    low, high = float(measured[sound].min()), float(measured[sound].max())
+    size = max(high - low, abs(high), abs(low))
+    steps = np.abs(np.diff(measured, axis=0))
+    adjacent = sound[1:] & sound[:-1] & ~healthy.clock.tick(BlockMemory({}), healthy.time).fresh[1:]
+    steepest = max(2 * float(steps[adjacent].max(initial=0.0)), bound) if adjacent.any() else size
+    repeats = (steps == 0) & adjacent & running[1:]
+    longest = BlockMemory({}).recur("repeats", repeats, repeats * 1.0).max()
+    lowest, highest = np.nanmin(healthy.inputs, axis=(0, 1)), np.nanmax(healthy.inputs, axis=(0, 1))
+    reach = np.maximum(np.maximum(2 * (highest - lowest), 0.5 * np.abs(highest)), 1.0)
+    return Validity(
+        lowest=low - max(0.2 * size, 4 * bound),
+        highest=high + size,
+        highest_healthy=high,
+        steepest=steepest,
+        impossible_step=max(0.6 * size, steepest),
+        longest_repeat=max(3 * float(longest), 12.0) * healthy.clock.period,
+        fill_values=FILL_VALUES,
+        lowest_inputs=lowest - reach,
+        highest_inputs=highest + reach,
+    )

@@ -1,0 +1,68 @@
+"""Simulated flight logs of the built-in turboshaft, with a healthy gas-temperature sensor."""
+
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.engine import load_engine, simulate
+from gaspath.files.table import Table
+
+TARGET, INPUTS = "T45", ("Ng", "FF", "torque", "P3", "OAT", "PS")
+# Column: the engine's quantity, the factor from SI, the unit, the noise, and the error from day to day.
+_INSTRUMENTS = {
+    "T45": ("sensed_temperature", 1.0, "K", 1.0, 0.3),
+    "Ng": ("speed", 1.0, "rpm", 10.0, 2.0),
+    "FF": ("fuel_flow", 3600.0, "kg/h", 2.0, 0.7),
+    "torque": ("torque", 1.0, "N m", 3.0, 1.0),
+    "P3": ("P3", 1e-3, "kPa", 1.5, 0.5),
+    "OAT": ("T2", 1.0, "K", 0.2, 0.3),
+    "PS": ("P2", 1e-3, "kPa", 0.03, 0.03),
+}
+_LEGS, _LEG_CHANGE = 8, 8.0
+_SEA_LEVEL_SCALE_HEIGHT = 8400.0
+
+
+def fly(
+    rng: np.random.Generator, duration: float = 1200.0, rate: float = 1.0, **health: float | Array
+) -> dict[str, Array]:
+    """One flight's columns: legs at 30-80% of the available power, up to 3,000 m, on a day of ISA ± 12 K.
+
+    ``duration`` is in seconds and ``rate`` in hertz. ``health`` takes the engine's health parameters, such
+    as ``compressor_efficiency_change=-0.02``, each a number or a value per sample.
+    """
+    time = np.arange(0.0, duration, 1 / rate)
+    altitude = np.interp(time / duration, [0, 0.4, 0.6, 1], [0, *[rng.uniform(500, 3000)] * 2, 0])
+    starts = np.linspace(0, duration, _LEGS, endpoint=False)
+    corners = np.stack([starts + _LEG_CHANGE, starts + duration / _LEGS], axis=1).ravel()
+    load = np.interp(time, corners, np.repeat(rng.uniform(0.3, 0.8, _LEGS), 2))
+    load *= np.exp(-altitude / _SEA_LEVEL_SCALE_HEIGHT)
+    return _record(time, load, rng, 1.0, altitude=altitude, delta_isa=rng.uniform(-12, 12), **health)
+
+
+def published_flight(rng: np.random.Generator) -> dict[str, Array]:
+    """The paper's experiment: 320 s at 4 Hz and 2,500 m, with the gas temperature swinging by some 70 K.
+
+    Its only figure for noise is 0.05 K, so the instruments here are a twentieth as noisy as in ``fly``.
+    """
+    time = np.arange(0.0, 320.0, 0.25)
+    waves = np.sin(2 * np.pi * (time[:, None] / rng.uniform([70, 25], [110, 45]) + rng.random(2)))
+    return _record(time, 0.64 + waves @ [0.06, 0.025], rng, 0.05, altitude=2500.0)
+
+
+def as_log(columns: dict[str, Array]) -> Table:
+    """The columns of a simulated flight, with their units."""
+    return Table.of(columns, {"time": "s", **{name: entry[2] for name, entry in _INSTRUMENTS.items()}})
+
+
+def _record(
+    time: Array, load: Array, rng: np.random.Generator, roughness: float, **conditions: Any
+) -> dict[str, Array]:
+    engine = load_engine("turboshaft")
+    power = load * engine.sized.design["shaft_power"]
+    flown = simulate(engine, time, step=0.05, every=time[1], shaft_power=power, **conditions)
+    columns = {"time": time}
+    for name, (quantity, factor, _, noise, daily) in _INSTRUMENTS.items():
+        errors = noise * rng.standard_normal(len(time)) + daily * rng.standard_normal()
+        columns[name] = factor * flown[quantity][: len(time)] + roughness * errors
+    return columns

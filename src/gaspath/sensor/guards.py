@@ -1,0 +1,104 @@
+"""Telling a changed engine from a drifting sensor. Whatever these find holds the drift estimate."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from gaspath.core.types import Array
+from gaspath.sensor.clock import Clock
+from gaspath.sensor.evidence import Bank, Columns
+from gaspath.sensor.memory import Memory
+
+# In flights: the time constant of the level that a rise is measured from, and the time for which a
+# rise smaller than the bound must last, with the witnesses calm, before it may be the sensor's.
+LEVEL_SPANS, SETTLING_SPANS = 0.05, 0.1
+
+
+class Testimony(NamedTuple):
+    """With the axes (time, engine)."""
+
+    shifted: Any
+    sisters_shifted: Any
+    """The witnesses have moved on all engines alike."""
+    unease: Any
+    """0 while the witnesses are calm, rising to 1 at their alarm."""
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    """The engine's own inputs, watched for disagreement among themselves."""
+
+    columns: Array
+    groups: Array
+    """(witness, group): averages the own residuals in group 0, and the whole ones in the last."""
+    precision: Array
+    """Per witness, the inverse of its healthy variance from sample to sample."""
+    jump: Array
+    calm: float
+    alarm: Array
+    """Mean squared standard scores: ``jump`` for one sample, ``calm`` and ``alarm`` for the means."""
+    bank: Bank
+
+    def watch(
+        self, memory: Memory, columns: Columns, usable: Any, elapsed: Any, sparseness: Any
+    ) -> Testimony:
+        xp = memory.xp
+        own = Columns(*(xp.take(values, self.columns, axis=2) for values in columns))
+        jumped = ((own.residual**2 * self.precision / own.variance) @ self.groups > self.jump)[..., 0]
+        # A passing surge would linger in the means, so it is kept out of them.
+        counted = (elapsed * (usable & ~jumped))[..., None]
+        means = self.bank.update(memory, "witness", own, counted, sparseness)
+        scores = xp.max((means.mean**2 / means.variance) @ self.groups, axis=2)
+        alarmed = scores > self.alarm
+        unease = (scores[..., 0] - self.calm) / (self.alarm[0] - self.calm)
+        return Testimony(
+            alarmed[..., 0] | (jumped & usable), alarmed[..., -1], xp.minimum(xp.maximum(unease, 0.0), 1.0)
+        )
+
+
+@dataclass(frozen=True)
+class Rises:
+    """Rises of the target that are too fast for drift, against its sisters or on all engines at once."""
+
+    columns: Array
+    gate: Array
+    """Per column, the rise over the recent level that no healthy flight shows in a usual regime."""
+    least_gate: float
+
+    def watch(
+        self,
+        memory: Memory,
+        columns: Columns,
+        usable: Any,
+        near: Any,
+        elapsed: Any,
+        clock: Clock,
+        bound: float,
+    ) -> tuple[Any, Any]:
+        """Whether the reading has risen suddenly, and the own residual with sudden falls cut short."""
+        xp = memory.xp
+        residual, variance = (xp.take(values, self.columns, axis=2) for values in columns[:2])
+        usable, near, elapsed = usable[..., None], near[..., None], elapsed[..., None]
+        level = follow_level(memory, residual, elapsed * usable, clock)
+        # Just outside the training range the reference is less sure, and the gate is twice as wide.
+        gate = xp.maximum(self.gate * xp.sqrt(variance), self.least_gate) * (2.0 - usable * 1.0)
+        # A fall back from a low excursion is no rise.
+        jumped = near & (residual - level > gate) & (residual > -bound)
+
+        # After a jump the reading stays suspect while it stays up: for a while if the sensor could
+        # have stepped so far, and for good if the rise is more than may ever be corrected.
+        settling = SETTLING_SPANS * clock.span
+        waiting = memory.recur("waiting", ~jumped, xp.where(jumped, settling, -elapsed * usable)) > 0.0
+        before = memory.hold("level_before", ~waiting, level)
+        rise = residual - before
+        risen = jumped | (waiting & near & (rise > 0.5 * gate))
+        large = risen & (rise > bound) & (residual > bound)
+        release = memory.hold("release", large, before + 0.5 * xp.maximum(gate, bound))
+        ended = usable & (residual < release)
+        lasting = memory.hold("lasting_rise", large | ended, xp.astype(large, xp.float64)) > 0.0
+        return (risen | (lasting & near)).any(axis=2), xp.maximum(residual, level - gate)[..., :1]
+
+
+def follow_level(memory: Memory, residual: Any, elapsed: Any, clock: Clock) -> Any:
+    """The residual's recent level, whatever caused it."""
+    gain = 1.0 - memory.xp.exp(elapsed * (-1.0 / (LEVEL_SPANS * clock.span)))
+    return memory.average("level", gain, residual)

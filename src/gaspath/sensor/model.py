@@ -1,0 +1,204 @@
+"""A fitted sensor model, and its ``init``/``step`` interface."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.files.model_file import ModelCard, ModelFile, write_model
+from gaspath.learning.intervals import Calibration, check_level
+from gaspath.sensor.channels import Channels
+from gaspath.sensor.corrector import VALUES, Corrector
+from gaspath.sensor.logs import Log
+from gaspath.sensor.memory import Memory, in_blocks
+from gaspath.sensor.networks import NETWORKS
+from gaspath.sensor.sampling import Sampler
+from gaspath.sensor.state import State
+from gaspath.sensor.status import Finding
+
+METHODS = ("filter", *NETWORKS)
+_FINDINGS = tuple(Finding)
+
+
+class Reading(NamedTuple):
+    """One engine's corrected sample, in the model's units."""
+
+    time: float
+    engine: str
+    measured: float
+    predicted: float
+    corrected: float
+    conservative: float
+    drift: float
+    drift_low: float
+    drift_high: float
+    status: str
+    finding: Finding
+    """The reason for the status; ``finding.text`` gives it in words."""
+
+
+class Batch(NamedTuple):
+    """The corrected samples of one log."""
+
+    rows: Array
+    """The row of the log that each sample came in."""
+    due: Array
+    """(sample, engine): whether the engine gave a reading here, or should have."""
+    values: dict[str, Array]
+    """``measured``, ``finding`` and each of ``VALUES``, with the axes (sample, engine)."""
+
+
+@dataclass(frozen=True)
+class SensorModel:
+    """Corrects one channel of one aircraft's engines. ``gaspath.sensor.fit`` makes one."""
+
+    card: ModelCard
+    channels: Channels
+    sampler: Sampler
+    corrector: Corrector
+    band: Calibration
+    serials: tuple[tuple[str, ...], ...]
+    """The serial numbers of the training logs, for each engine's position."""
+    limit: float
+    """The largest correction, in the model's unit."""
+    level: float = 0.95
+
+    def save(self, path: str | Path) -> None:
+        write_model(path, self.card, self)
+
+    def with_options(self, max_correction: float | None = None, level: float | None = None) -> "SensorModel":
+        """The same model with another bound on corrections (in its unit), or coverage of the drift's band."""
+        if max_correction is not None and not 0 <= max_correction < math.inf:
+            raise GaspathError(f"The largest correction must be zero or more, not {max_correction:g}.")
+        limit = self.limit if max_correction is None else float(max_correction)
+        return replace(self, limit=limit, level=self.level if level is None else check_level(level))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells this model's states from those of any other."""
+        digest = hashlib.sha256(f"{self.card.method} {self.channels.engines}".encode())
+        digest.update(self.corrector.reference.weights.tobytes())
+        return digest.hexdigest()[:16]
+
+    @cached_property
+    def band_factor(self) -> float:
+        return self.band.factor(self.level)
+
+    def init(self) -> State:
+        """The state before the first sample: no drift."""
+        shape = (1, len(self.channels.engines))
+        memory = Memory(np, {})
+        self.run(memory, np.zeros(shape), np.zeros(shape), np.zeros((*shape, len(self.channels.inputs))))
+        zeros = {name: np.zeros(value.shape) for name, value in memory.after.items()}
+        return State(self.fingerprint, zeros, (None,) * shape[1])
+
+    def check(self, state: State, source: str = "The state") -> State:
+        """``state``, if it is a whole state of this model. Call it on one that was stored."""
+        if state.model != self.fingerprint:
+            raise GaspathError(
+                f"{source} belongs to another model: its drift was measured against another reference. "
+                "Use that model, or name a new state file to start afresh."
+            )
+        blank = self.init()
+        sizes = {"time": (1,), "heard": self.sampler.periods.shape, "values": self.sampler.periods.shape}
+        if (
+            _shapes(state.memory) != _shapes(blank.memory)
+            or _shapes(state.columns) not in ({}, sizes)
+            or len(state.serials) != len(blank.serials)
+            or not all(np.isfinite(value).all() for value in state.memory.values())
+        ):
+            raise GaspathError(f"{source} is damaged. Restore it, or name a new state file to start afresh.")
+        return state
+
+    def reset(self, state: State, engine: object) -> State:
+        """The state after maintenance on the sensor of ``engine``."""
+        return state.serviced(self.channels.engine_number(engine))
+
+    def step(self, state: State, row: Mapping[str, Any]) -> tuple[State, list[Reading]]:
+        """Correct one row of a log: the next state, and a reading for each engine that is due one.
+
+        ``row`` maps the columns, spelled as in the fit, to numbers in the model's units. A column with no
+        new sample may be absent, None or NaN.
+        """
+        channels = self.channels
+        if state.model != self.fingerprint:
+            self.check(state)
+        time, values, serials = channels.read_row(row)
+        if time is None:
+            time = state.columns["time"][0] + 1.0 if state.columns else 1.0
+        for engine, serial in serials:
+            state = self._installed(state, engine, serial)
+        columns = dict(state.columns)
+        samples = self.sampler.select(columns, np.array([time]), values[None])
+        if not len(samples.rows):
+            return State(state.model, state.memory, state.serials, columns), []
+        memory, measured = Memory(np, state.memory), samples.values[:, : len(channels.engines)]
+        found = self.run(
+            memory, np.full(measured.shape, time), measured, samples.values[:, channels.input_columns]
+        )
+        lists = [measured[0].tolist(), *(found[name][0].tolist() for name in (*VALUES, "finding"))]
+        readings = [
+            Reading._make((time, engine, *numbers, _FINDINGS[code].status, _FINDINGS[code]))
+            for engine, due, *numbers, code in zip(channels.engines, samples.due[0], *lists, strict=True)
+            if due
+        ]
+        return State(state.model, memory.after, state.serials, columns), readings
+
+    def advance(self, state: State, log: Log) -> tuple[State, Batch]:
+        """What ``step`` gives for each row of ``log`` in turn, worked out a column at a time."""
+        engines, parts = len(self.channels.engines), []
+        changes: dict[int, list[tuple[int, str]]] = {0: []}
+        for row, engine, serial in log.serials:
+            changes.setdefault(row, []).append((engine, serial))
+        for start, end in pairwise([*changes, len(log.time)]):
+            for engine, serial in changes[start]:
+                state = self._installed(state, engine, serial)
+            past, columns = dict(state.memory), dict(state.columns)
+            rows, due, values = self.sampler.select(columns, log.time[start:end], log.values[start:end])
+            time = np.repeat(log.time[start + rows, None], engines, axis=1)
+            for block, memory in in_blocks(len(rows), past):
+                measured = values[block, :engines]
+                found = self.run(memory, time[block], measured, values[block][:, self.channels.input_columns])
+                parts.append({"rows": start + rows[block], "due": due[block], "measured": measured, **found})
+            state = replace(state, memory=past, columns=columns)
+        if not parts:
+            empty = dict.fromkeys(("measured", *VALUES, "finding"), np.zeros((0, engines), int))
+            return state, Batch(np.zeros(0, int), np.zeros((0, engines), bool), empty)
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return state, Batch(joined.pop("rows"), joined.pop("due"), joined)
+
+    def correct(self, data: Any, *, units: Mapping[str, str] | None = None) -> Any:
+        """A frame with a row per engine and sample, from one aircraft's logs in order.
+
+        ``gaspath.sensor.replay`` takes a state to start from, and gives the events and the last state too.
+        """
+        from gaspath.sensor.replaying import replay
+
+        return replay(self, data, units=units).table.to_frame(like=data)
+
+    def run(self, memory: Memory, time: Any, measured: Any, inputs: Any) -> dict[str, Any]:
+        """``Corrector.run`` with this model's options."""
+        return self.corrector.run(memory, time, measured, inputs, self.limit, self.band_factor)
+
+    def _installed(self, state: State, engine: int, serial: str) -> State:
+        if serial == state.serials[engine]:
+            return state
+        # A model of many engines has their differences in its thresholds already.
+        known = self.serials[engine]
+        return state.swapped(engine, serial, stranger=len(known) == 1 and serial not in known)
+
+
+def from_file(file: ModelFile) -> SensorModel:
+    return file.content(SensorModel, "sensor")
+
+
+def _shapes(arrays: Mapping[str, Array]) -> dict[str, tuple[int, ...]]:
+    return {name: value.shape for name, value in arrays.items()}

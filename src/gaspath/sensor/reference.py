@@ -1,0 +1,105 @@
+"""What each channel should read, given the others. The target is never an input to any of it.
+
+Channel 0 is the target. The rest are the witnesses: the engine's own inputs, each predicted from the
+other inputs. A drifting sensor moves channel 0 alone, where a changed engine moves the witnesses too.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from gaspath.core.types import Array
+from gaspath.sensor.clock import Tick
+from gaspath.sensor.memory import Memory
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """Scaling to a standard day: a column, from its absolute zero, over θ^a δ^b.
+
+    θ and δ are the inlet's temperature and pressure. Arrays run over the inputs, then the target.
+    """
+
+    zeros: Array
+    ambient: Array
+    """(inputs, 2): takes the absolute inputs to θ and δ."""
+    powers: Array
+    """(2, columns): a and b."""
+
+    def factors(self, xp: Any, inputs: Any) -> Any:
+        ratios = (inputs + self.zeros[:-1]) @ self.ambient
+        return xp.exp(xp.log(xp.maximum(ratios, 0.01)) @ self.powers)
+
+
+class Point(NamedTuple):
+    """An operating point, with the axes (time, engine, ...)."""
+
+    position: Any
+    """The scaled inputs, in standard deviations of the training data."""
+    lags: Any
+    """Each lagged input less its present value, time constant by time constant."""
+    factor: Any
+    """Takes the target from a standard day to the present one."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Takes the inputs to an operating point."""
+
+    similarity: Similarity | None
+    centre: Array
+    scale: Array
+    lag_rates: Array
+    """The inverse time constant of each lag, which follows the input ``lag_inputs``."""
+    lag_inputs: Array
+
+    @property
+    def target_zero(self) -> Any:
+        return 0.0 if self.similarity is None else self.similarity.zeros[-1]
+
+    def locate(self, memory: Memory, tick: Tick, inputs: Any) -> Point:
+        xp, factor = memory.xp, 1.0
+        if self.similarity is not None:
+            factors = self.similarity.factors(xp, inputs)
+            inputs, factor = (inputs + self.similarity.zeros[:-1]) / factors[..., :-1], factors[..., -1]
+        position = (inputs - self.centre) / self.scale
+        followed = xp.take(position, self.lag_inputs, axis=2)
+        keep = xp.exp(-tick.elapsed[..., None] * self.lag_rates) * ~tick.fresh[..., None]
+        return Point(position, memory.recur("lags", keep, (1.0 - keep) * followed) - followed, factor)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The regression's terms: the inputs, products of pairs, a kink at each knot, and the lags."""
+
+    left: Array
+    right: Array
+    knot_inputs: Array
+    knots: Array
+
+    def expand(self, xp: Any, point: Point) -> Any:
+        position = point.position
+        products = xp.take(position, self.left, axis=2) * xp.take(position, self.right, axis=2)
+        kinks = xp.abs(xp.take(position, self.knot_inputs, axis=2) - self.knots)
+        return xp.concat([position, products, kinks, point.lags], axis=2)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A regression of every channel for every engine."""
+
+    frame: Frame
+    terms: Terms
+    witnesses: Array
+    """The inputs that serve as witnesses."""
+    weights: Array
+    """(engine, term, channel)."""
+    intercepts: Array
+    """(engine, channel)."""
+
+    def compare(self, xp: Any, point: Point, measured: Any) -> tuple[Any, Any]:
+        """The predicted target, and each channel's residual: the target's is in its own unit."""
+        by_engine = xp.permute_dims(self.terms.expand(xp, point), (1, 0, 2)) @ self.weights
+        expected = xp.permute_dims(by_engine, (1, 0, 2)) + self.intercepts
+        predicted = expected[..., 0] * point.factor - self.frame.target_zero
+        disagreement = xp.take(point.position, self.witnesses, axis=2) - expected[..., 1:]
+        return predicted, xp.concat([(measured - predicted)[..., None], disagreement], axis=2)

@@ -1,0 +1,76 @@
+"""The training envelope: which regime a sample is in, and whether the reference holds there."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from gaspath.core.types import Array
+from gaspath.sensor.reference import Point
+
+# How far outside the trusted range of an input a sample is, in margins of that input.
+_FAMILIAR, _NEAR = 1.0, 4.0
+
+
+class Regime(NamedTuple):
+    """What is known about each sample's regime, with the axes (time, engine)."""
+
+    index: Any
+    modelled: Any
+    """The reference follows this regime, as it does not a start, a shutdown or a stopped engine."""
+    familiar: Any
+    """Modelled, with every input in its training range."""
+    near: Any
+    """Modelled, and close enough to the training range to judge a gross departure."""
+    beyond: Any
+    """An input is above anything in training."""
+    below: Any
+    """An input is below anything in training."""
+    floor: Any
+    typical: Any
+    ceiling: Any
+    """The highest healthy reading in this regime."""
+
+
+@dataclass(frozen=True)
+class Regimes:
+    """Clusters of the training samples by their inputs, and by how those were moving."""
+
+    position_slopes: Array
+    lag_slopes: Array
+    offsets: Array
+    """With the slopes, a linear score per regime that is highest for the nearest centre."""
+    facts: Array
+    """(regime, 4): modelled (0 or 1), and the lowest, mean and highest reading."""
+    middle: Array
+    half_range: Array
+    margin: Array
+    """Per input: the range of the modelled samples, and the step beyond it that is still familiar."""
+    lowest: Array
+    """Per input, less its margin, over all samples."""
+
+    def nearest(self, xp: Any, point: Point) -> Any:
+        scores = point.position @ self.position_slopes + point.lags @ self.lag_slopes + self.offsets
+        return xp.argmax(scores, axis=2)
+
+    def find(self, xp: Any, point: Point) -> Regime:
+        index = self.nearest(xp, point)
+        facts = look_up(xp, self.facts, index)
+        modelled = facts[..., 0] > 0.0
+        offset = point.position - self.middle
+        outside = xp.max((xp.abs(offset) - self.half_range) / self.margin, axis=2)
+        return Regime(
+            index,
+            modelled,
+            familiar=modelled & (outside <= _FAMILIAR),
+            near=modelled & (outside <= _NEAR),
+            beyond=(offset > self.half_range + self.margin).any(axis=2),
+            below=(point.position < self.lowest).any(axis=2),
+            floor=facts[..., 1],
+            typical=facts[..., 2],
+            ceiling=facts[..., 3],
+        )
+
+
+def look_up(xp: Any, table: Any, index: Any) -> Any:
+    """The row of ``table`` for each sample and engine."""
+    rows = xp.take(table, xp.reshape(index, (-1,)), axis=0)
+    return xp.reshape(rows, (-1, index.shape[1], table.shape[1]))

@@ -1,0 +1,130 @@
+"""Correcting whole logs, with the results in the user's units."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gaspath.core.types import Array
+from gaspath.files.table import Table
+from gaspath.files.units import convert, convert_difference
+from gaspath.sensor.channels import spelled_units
+from gaspath.sensor.corrector import VALUES
+from gaspath.sensor.events import Event, find_events
+from gaspath.sensor.logs import Log, each_table
+from gaspath.sensor.model import Batch, SensorModel
+from gaspath.sensor.state import State
+from gaspath.sensor.status import Finding
+
+_STATUS_BY_FINDING = pl.Series([finding.status for finding in Finding])
+# Findings this share of a flight apart are one event.
+_EVENT_GAP = 0.02
+
+
+@dataclass(frozen=True)
+class Replay:
+    table: Table
+    """A row per engine and sample of the target."""
+    events: list[Event]
+    state: State
+    """To give to the replay of the next logs."""
+
+
+def replay(
+    model: SensorModel,
+    data: Any,
+    state: State | None = None,
+    *,
+    units: Mapping[str, str] | None = None,
+    max_correction: float | None = None,
+) -> Replay:
+    """Correct one aircraft's logs in order: files, folders or frames.
+
+    Results, and ``max_correction``, are in the first log's unit.
+    """
+    state = model.init() if state is None else model.check(state)
+    channels, clock = model.channels, model.corrector.clock
+    frames: list[pl.DataFrame] = []
+    events: list[Event] = []
+    notes: list[str] = []
+    names: set[str] = set()
+    own_unit = unit = time_unit = channels.units[0]
+    for number, table in enumerate(each_table(data, spelled_units(units, channels.engines))):
+        log = Log.of(table, channels)
+        if not frames:
+            unit = own_unit and (table.unit(channels.spelled(channels.target)[0]) or own_unit)
+            time_unit = channels.time and (table.unit(channels.time) or channels.time_unit)
+            if max_correction is not None:
+                model = model.with_options(float(_convert("drift", max_correction, unit, own_unit)))
+        state, batch = model.advance(state.new_flight(), log)
+        name = _name(table, number, names)
+        values = {key: _convert(key, array, own_unit, unit) for key, array in batch.values.items()}
+        time = _times(table, model, log, time_unit)[batch.rows]
+        frames.append(_rows(name, model, table, log, batch._replace(values=values), time))
+        for place, engine in enumerate(channels.engines):
+            due, gap = batch.due[:, place], int(_EVENT_GAP * clock.span / clock.period)
+            events += find_events(
+                name, engine, time[due], values["finding"][due, place], values["drift"][due, place], gap
+            )
+        notes += [*table.notes, *_notes(table, model, log, batch)]
+    frame = pl.concat(frames, how="vertical_relaxed")
+    column_units = {"time": None if frame["time"].dtype.is_temporal() else time_unit}
+    column_units |= dict.fromkeys(("measured", *VALUES), unit)
+    table = Table(frame, {name: unit for name, unit in column_units.items() if unit})
+    return Replay(replace(table, notes=tuple(dict.fromkeys(notes))), events, state)
+
+
+def _name(table: Table, number: int, taken: set[str]) -> str:
+    """The file's name, or more where that would not tell it from an earlier one."""
+    short, long = (table.path.name, str(table.path)) if table.path else (f"log {number + 1}",) * 2
+    name = next(name for name in (short, long, f"{long} ({number + 1})") if name not in taken)
+    taken.add(name)
+    return name
+
+
+def _convert(name: str, values: Any, source: str | None, target: str | None) -> Any:
+    if not source or not target or name == "finding":
+        return values
+    return (convert_difference if name.startswith("drift") else convert)(values, source, target)
+
+
+def _times(table: Table, model: SensorModel, log: Log, unit: str | None) -> Array:
+    column = model.channels.time
+    return table.numbers(column, unit)[log.rows] if column and table.unit(column) else log.time
+
+
+def _rows(name: str, model: SensorModel, table: Table, log: Log, batch: Batch, time: Array) -> pl.DataFrame:
+    sample, engine = np.nonzero(batch.due)
+    column, times = model.channels.time, pl.Series(time[sample])
+    if column and table.is_date(column):
+        times = table.frame[table.find(column)].gather(log.rows[batch.rows[sample]])
+    return pl.DataFrame(
+        {
+            "file": pl.repeat(name, len(sample), dtype=pl.String, eager=True),
+            "time": times,
+            "engine": pl.Series(model.channels.engines).gather(engine),
+            **{
+                key: pl.Series(batch.values[key][batch.due], dtype=pl.Float64, nan_to_null=True)
+                for key in ("measured", *VALUES)
+            },
+            "status": _STATUS_BY_FINDING.gather(batch.values["finding"][batch.due]),
+        }
+    )
+
+
+def _notes(table: Table, model: SensorModel, log: Log, batch: Batch) -> list[str]:
+    notes = []
+    if bare := model.channels.without_unit(table):
+        notes.append(f"Read in the units of the fit, as the log gives none: {', '.join(bare)}.")
+    if len(log.rows) < len(table):
+        notes.append(f"{table.source}: left out {len(table) - len(log.rows):,} rows that have no time.")
+    if not batch.due.any():
+        notes.append(f"{table.source} has no reading of {model.channels.target}.")
+    elif np.mean(batch.values["finding"][batch.due] == Finding.UNFAMILIAR) > 0.5:
+        notes.append(
+            f"Most of {table.source} is outside the training envelope, where the drift is held. "
+            "Check its units, or fit on flights like it."
+        )
+    return notes

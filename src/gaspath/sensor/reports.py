@@ -1,0 +1,216 @@
+"""The report of a fit, and the page that shows corrected logs."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from gaspath.core.types import Array
+from gaspath.files.table import Table
+from gaspath.files.units import header
+from gaspath.report.chart import BLUE, GREEN, GREY, ORANGE, PINK, RED, Chart
+from gaspath.report.page import Report
+from gaspath.sensor.channels import PLACEHOLDER
+from gaspath.sensor.events import Event, summarise
+from gaspath.sensor.model import SensorModel
+from gaspath.sensor.replaying import Replay, replay
+
+if TYPE_CHECKING:
+    from gaspath.sensor.coverage import Coverage
+    from gaspath.sensor.fitting.learn import Learned
+
+_MARKS = {"drift": ORANGE, "sensor_fault": PINK, "engine_shift": RED, "unfamiliar": GREY}
+_BUCKETS, _MOST_EVENTS, _MOST_LOGS = 700, 100, 12
+SCORE_LABELS = {
+    "reference_rmse": "Error of the reference, rms",
+    "rmse_with_sisters": "With sister engines, rms",
+    "drift_corrected_from": "Drift is corrected from",
+    "drift_reported_from": "Drift is reported from",
+}
+
+
+def figures(model: SensorModel) -> dict[str, float]:
+    """The held-out scores and the bound, each under a label with its unit."""
+    unit, scores = model.channels.units[0], model.card.scores
+    labelled = {label: scores[name] for name, label in SCORE_LABELS.items() if name in scores}
+    return {
+        header(label, unit): value for label, value in {**labelled, "Largest correction": model.limit}.items()
+    }
+
+
+def fit_report(model: SensorModel, learned: "Learned", seed: int) -> Report:
+    from gaspath.sensor.coverage import TRAINING_SHARE, check_coverage
+
+    channels, healthy, scores = model.channels, learned.held_out.healthy, model.card.scores
+    unit = f" {channels.units[0]}" if channels.units[0] else ""
+    report = Report(
+        f"Sensor model of {channels.target.replace(PLACEHOLDER, '').strip(' _-')}",
+        f"The other parameters predict the reading to {scores['reference_rmse']:.2g}{unit} rms on held-out data. "
+        f"Within a flight, a drift is corrected from about {scores['drift_corrected_from']:.2g}{unit} and "
+        f"reported from {scores['drift_reported_from']:.2g}{unit}; smaller ones show over many flights.",
+        simulated=model.card.simulated,
+    )
+    report.facts(figures(model)).text(f"Method: {model.card.method}. Scores: {model.card.protocol}.")
+    report.notes(model.card.notes)
+    trial, injected = _trial(model, learned)
+    report.section(
+        "A trial with injected drift",
+        f"A simulated ramp to {0.8 * model.limit:.3g}{unit} was added to engine {channels.engines[0]}, in the "
+        "last of the healthy data. The reference here was fitted without that flight or stretch.",
+    )
+    _show(report, trial, injected)
+
+    cut = int(np.searchsorted(healthy.group, round(TRAINING_SHARE * (healthy.group[-1] + 1))))
+    report.section(
+        "Do the logs cover the same regimes?", "The first two thirds of the logs against the last third."
+    )
+    show_coverage(report, check_coverage(healthy.inputs[:cut, 0], healthy.inputs[cut:, 0], seed))
+    reference = model.corrector.reference
+    scaled = "scaled to a standard day" if reference.frame.similarity else "not scaled to a standard day"
+    report.section(
+        "What the model reads",
+        f"The inputs are {scaled}. A witness is checked against the other inputs, to tell a changed engine "
+        f"from a drifting sensor. The reference holds for {scores['familiar_share']:.0%} of the training samples; "
+        "in the rest, such as starts and shutdowns, the drift is held.",
+    )
+    roles = [
+        "target",
+        *("input and witness" if n in reference.witnesses else "input" for n in range(len(channels.inputs))),
+    ]
+    rows = [
+        (one.name, role, one.unit, one.low, one.high)
+        for one, role in zip(model.card.columns, roles, strict=True)
+    ]
+    return report.table(("Column", "Role", "Unit", "Lowest", "Highest"), rows)
+
+
+def show_coverage(report: Report, coverage: "Coverage") -> None:
+    clusters = list(range(1, len(coverage.training) + 1))
+    chart = Chart("Time spent in each regime", "k-means cluster of the inputs", "Share [%]")
+    chart.bars(clusters, 100 * coverage.training, "training", BLUE).bars(
+        clusters, 100 * coverage.test, "test", ORANGE
+    )
+    report.text(coverage.verdict).charts(chart)
+
+
+def replay_report(result: Replay, *, simulated: bool = False) -> Report:
+    """Measured and corrected traces, the drift with its band, and the events."""
+    table = result.table
+    unit, findings = table.units.get("drift"), summarise(result.events, table.units.get("drift"))
+    drifts = summarise([event for event in result.events if event.finding.status == "drift"], unit)
+    answer = " ".join(dict.fromkeys([*findings[:2], *drifts[:2]]))
+    report = Report(
+        "Corrected sensor readings",
+        answer or "No drift, sensor fault or engine shift was found.",
+        simulated=simulated,
+    )
+    last = table.frame.group_by("engine", maintain_order=True).agg(pl.col("drift").last())
+    report.facts(
+        {header(f"Engine {engine}: latest drift", unit): round(drift, 1) + 0 for engine, drift in last.rows()}
+    )
+    report.notes(table.notes).section("Traces")
+    _show(report, result)
+    return report
+
+
+def _trial(model: SensorModel, learned: "Learned") -> tuple[Replay, Array]:
+    """The last flight or stretch with a ramp on the first engine, and that ramp."""
+    healthy, channels = learned.held_out.healthy, model.channels
+    rows = np.flatnonzero(healthy.group == healthy.group[-1])
+    ramp = 0.8 * model.limit * np.maximum(np.linspace(-1 / 3, 1, len(rows)), 0)
+    columns = {"time": healthy.time[rows, 0] - healthy.time[rows[0], 0]}
+    for place in range(len(channels.engines)):
+        columns[channels.spelled(channels.target)[place]] = healthy.measured[rows, place] + ramp * (
+            place == 0
+        )
+        columns |= {
+            channels.spelled(name)[place]: healthy.inputs[rows, place, n]
+            for n, name in enumerate(channels.inputs)
+        }
+    corrector = replace(model.corrector, reference=learned.by_fold[healthy.fold[-1]])
+    unseen = replace(model, corrector=corrector, channels=replace(channels, time="time", serial=None))
+    return replay(unseen, Table.of(columns, {**channels.column_units, "time": channels.time_unit})), ramp
+
+
+def _show(report: Report, result: Replay, injected: Array | None = None) -> None:
+    frame, units = result.table.frame, result.table.units
+    files = frame["file"].unique(maintain_order=True).to_list()
+    eventful = list(dict.fromkeys(event.file for event in result.events))
+    shown = set(files if len(files) <= _MOST_LOGS else [*eventful[-_MOST_LOGS + 1 :], files[-1]])
+    choices: dict[str, list[Chart]] = {}
+    for number, ((engine,), rows) in enumerate(frame.group_by("engine", maintain_order=True)):
+        known = injected if number == 0 and injected is not None and len(injected) == len(rows) else None
+        whole = rows["time"].to_numpy() if len(files) == 1 else np.arange(len(rows))
+        label = "all logs" if len(files) > 1 else files[0]
+        across = header("Time", units.get("time"))
+        choices[f"Engine {engine}" + f", {label}" * (len(files) > 1)] = _charts(
+            rows, whole, across if len(files) == 1 else "Sample, over all logs", units.get("drift"), known
+        )
+        for (file,), part in rows.group_by("file", maintain_order=True) if len(files) > 1 else ():
+            if file in shown:
+                choices[f"Engine {engine}, {file}"] = _charts(
+                    part, part["time"].to_numpy(), across, units.get("drift")
+                )
+    if len(choices) == 1:
+        report.charts(*next(iter(choices.values())))
+    elif choices:
+        report.picker("Show", choices)
+    _list_events(report, result.events, result.table)
+
+
+def _list_events(report: Report, events: list[Event], table: Table) -> None:
+    if not events:
+        return
+    longest = set(sorted(events, key=lambda event: -event.samples)[:_MOST_EVENTS])
+    unit = table.units.get("time", "s" if table.frame["time"].dtype.is_temporal() else None)
+    rows = [
+        (
+            one.file,
+            one.engine,
+            one.start,
+            one.end - one.start,
+            one.finding.status,
+            one.finding.text,
+            round(one.drift, 1),
+        )
+        for one in events
+        if one in longest
+    ]
+    names = ("Log", "Engine", header("From", unit), header("For", unit), "Status", "Finding")
+    caption = "Events" if len(rows) == len(events) else f"The {len(rows)} longest of {len(events):,} events"
+    report.table((*names, header("Drift", table.units.get("drift"))), rows, caption)
+
+
+def _charts(
+    rows: pl.DataFrame, time: Array, across: str, unit: str | None, injected: Array | None = None
+) -> list[Chart]:
+    if time.dtype.kind != "f" and across.startswith("Time"):
+        time, across = Table(rows).numbers("time"), "Time since the first sample [s]"
+        time -= time[0]
+    kept = _thin(rows["measured"].to_numpy())
+    status, time = rows["status"].to_numpy()[kept], time[kept]
+    value: dict[str, Any] = {name: rows[name].to_numpy()[kept].round(4) for name in rows.columns[3:-1]}
+    readings = Chart("Measured and corrected", across, header("Reading", unit), wide=True)
+    readings.line(time, value["predicted"], "predicted", GREY, width=1, dash="dot")
+    readings.line(time, value["measured"], "measured", BLUE, width=1.5)
+    readings.line(time, value["corrected"], "corrected", GREEN, width=1.5)
+    drift = Chart("Drift and status", across, header("Drift", unit), wide=True)
+    drift.band(time, value["drift_low"], value["drift_high"], "band").line(
+        time, value["drift"], "drift", BLUE
+    )
+    if injected is not None:
+        drift.line(time, injected[kept], "injected", GREEN, dash="dash", width=1.5)
+    strip = np.min(value["drift_low"])
+    for name, colour in _MARKS.items():
+        if (marked := status == name).any():
+            drift.points(time[marked], np.full(marked.sum(), strip), name, colour, 5)
+    return [readings, drift]
+
+
+def _thin(values: Array) -> Array:
+    """The rows of the lowest and highest value in each short stretch, so that no peak is lost."""
+    size = -(-len(values) // _BUCKETS)
+    padded = np.pad(np.nan_to_num(values), (0, -len(values) % size), mode="edge").reshape(-1, size)
+    starts = np.arange(len(padded)) * size
+    return np.unique(np.r_[starts + padded.argmin(axis=1), starts + padded.argmax(axis=1)])

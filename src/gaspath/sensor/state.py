@@ -1,0 +1,88 @@
+"""The corrector's state between samples and between flights, and its stored form."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.files.output import replacing
+
+VERSION = 1
+# What the corrector has learned about an engine that the model never saw.
+_BASELINE = ("stranger", "age", "offsets")
+
+
+class _Stored(msgspec.Struct):
+    version: int
+    model: str = ""
+    serials: tuple[str | None, ...] = ()
+    memory: dict[str, list[Any]] = {}
+    columns: dict[str, list[float | None]] = {}
+
+
+@dataclass(frozen=True)
+class State:
+    """A few kilobytes, however long the corrector runs. No call changes a state: each gives a new one."""
+
+    model: str
+    """The fingerprint of the model that this state belongs to."""
+    memory: dict[str, Array]
+    """Every array has the axes (1, engine, ...)."""
+    serials: tuple[str | None, ...]
+    columns: dict[str, Array] = field(default_factory=dict)
+    """The latest value of each column of the present log, and when it came."""
+
+    def new_flight(self) -> Self:
+        """The state for the first sample of another log. The drift carries over; the lags do not."""
+        memory = {**self.memory, "started": np.zeros_like(self.memory["started"])}
+        return replace(self, memory=memory, columns={})
+
+    def serviced(self, engine: int) -> Self:
+        """The state with the drift of one engine, and every suspicion of it, forgotten."""
+        return self._with(engine, {name: 0.0 for name in self.memory if name not in _BASELINE})
+
+    def swapped(self, engine: int, serial: str, *, stranger: bool) -> Self:
+        """The state with another engine in this position; a ``stranger`` has offsets still to be learned."""
+        cleared = dict.fromkeys(self.memory, 0.0) if self.serials[engine] is not None else {}
+        serials = (*self.serials[:engine], serial, *self.serials[engine + 1 :])
+        return replace(self._with(engine, {**cleared, "stranger": float(stranger)}), serials=serials)
+
+    def _with(self, engine: int, values: dict[str, float]) -> Self:
+        memory = dict(self.memory)
+        for name, value in values.items():
+            memory[name] = memory[name].copy()
+            memory[name][:, engine] = value
+        return replace(self, memory=memory)
+
+    def to_json(self) -> bytes:
+        """Every number survives exactly, so a restart gives the same results as an unbroken run."""
+        memory, columns = (
+            {name: part[name].tolist() for name in part} for part in (self.memory, self.columns)
+        )
+        return msgspec.json.encode(_Stored(VERSION, self.model, self.serials, memory, columns))
+
+    @classmethod
+    def from_json(cls, text: bytes | str, source: str = "This text") -> Self:
+        try:
+            stored = msgspec.json.decode(text, type=_Stored)
+            memory = {name: np.array(values, float) for name, values in stored.memory.items()}
+        except (msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
+            raise GaspathError(
+                f"{source} is not a sensor state ({error}). Restore it, or name a new file to start afresh."
+            ) from error
+        if stored.version > VERSION:
+            raise GaspathError(f"{source} was written by a newer gaspath. Upgrade gaspath.")
+        columns = {name: np.array(values, float) for name, values in stored.columns.items()}
+        return cls(stored.model, memory, stored.serials, columns)
+
+    def save(self, path: str | Path) -> None:
+        with replacing(path) as scratch:
+            scratch.write_bytes(self.to_json())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return cls.from_json(Path(path).read_bytes(), str(path))
