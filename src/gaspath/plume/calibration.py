@@ -1,0 +1,167 @@
+"""From the detector's signal to brightness temperature, and taking off the background."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError, choose, did_you_mean
+from gaspath.core.types import Array
+from gaspath.plume.metadata import Meta, NameIndex, read_meta
+from gaspath.plume.planck import brightness_temperature, radiance
+from gaspath.plume.reading import read_spectra
+from gaspath.plume.spectra import RADIANCE, TEMPERATURE, UNKNOWN, Spectra, blocks, resample
+
+# No hot reference is colder, in K: a lower figure was meant in °C.
+_COLDEST_HOT_BLACKBODY = 200.0
+_EMISSION = (TEMPERATURE, RADIANCE)
+
+
+def calibrate(
+    data: Any,
+    *,
+    hot: Any,
+    hot_temperature: float,
+    cold: Any,
+    cold_temperature: float,
+    background: Any = None,
+    meta: Any = None,
+    units: Mapping[str, str] | None = None,
+) -> Spectra:
+    """Brightness temperature in K, from raw spectra and views of two blackbodies at known temperatures in K.
+
+    The detector is taken as linear. Several spectra of one reference are averaged. ``background``, or a
+    spectrum's own in ``meta``, is a raw view beside the jet, which is subtracted in radiance. A point is
+    masked where its radiance is not above zero, or the hot blackbody's signal not above the cold one's.
+    """
+    if not 0 < cold_temperature < hot_temperature < np.inf or hot_temperature < _COLDEST_HOT_BLACKBODY:
+        raise GaspathError(
+            f"The blackbodies are given as {hot_temperature:g} (hot) and {cold_temperature:g} (cold). Give "
+            "both in kelvin, the hot one above the cold one."
+        )
+    spectra = _raw(read_spectra(data, units, raw=True, leave_out=[hot, cold, background, meta]))
+    grid = spectra.wavenumber
+
+    def reference(source: Any, role: str) -> Array:
+        return _mean_on(grid, _raw(read_spectra(source, units, raw=True)), role)
+
+    cold_signal = reference(cold, "cold blackbody")
+    span = reference(hot, "hot blackbody") - cold_signal
+    if not np.nansum(span) > 0:
+        raise GaspathError(
+            "The hot blackbody's signal is not above the cold one's. Check that the two files are not "
+            "swapped or the same."
+        )
+    cold_radiance = radiance(grid, cold_temperature)
+    gain = (radiance(grid, hot_temperature) - cold_radiance) / np.where(span > 0, span, np.nan)
+
+    known = read_meta(meta, spectra)
+    shared = None if background is None else reference(background, "background")
+    signal, _ = subtract_backgrounds(spectra, known, units, shared, raw=True)
+    # The instrument's own emission is in both views, so their difference needs only the gain.
+    offset = 0.0 if shared is not None or any(known.backgrounds) else cold_radiance - gain * cold_signal
+    values = np.empty_like(signal.values)
+    for block in blocks(*values.shape):
+        values[block] = brightness_temperature(grid, gain * signal.values[block] + offset)
+    result = replace(signal, values=values, quantities=(TEMPERATURE,) * len(signal)).noting(*known.notes)
+    return _noting_masked(result)
+
+
+def convert(spectra: Spectra, quantity: str) -> Spectra:
+    """Spectra of radiance as brightness temperature, or the other way round."""
+    target = (
+        RADIANCE if choose("quantity", quantity, ("temperature", *_EMISSION)) == RADIANCE else TEMPERATURE
+    )
+    values = spectra.values.copy()
+    for row, name, kind in zip(values, spectra.names, spectra.quantities, strict=True):
+        if kind not in _EMISSION:
+            raise GaspathError(
+                f"'{name}' is {kind}, not radiance or brightness temperature. Calibrate it, or give its "
+                "unit, as in --units 'values=W/(cm2 sr cm-1)'."
+            )
+        if kind != target:
+            row[:] = (radiance if target == RADIANCE else brightness_temperature)(spectra.wavenumber, row)
+    return _noting_masked(replace(spectra, values=values, quantities=(target,) * len(spectra)))
+
+
+def subtract_backgrounds(
+    spectra: Spectra,
+    meta: Meta,
+    units: Mapping[str, str] | None = None,
+    shared: Array | None = None,
+    *,
+    raw: bool = False,
+) -> tuple[Spectra, Array]:
+    """Each spectrum less its own background (or else ``shared``), and which spectra were kept.
+
+    Those that serve as backgrounds are left out. Brightness temperatures are subtracted as radiance.
+    """
+    if shared is None and not any(meta.backgrounds):
+        return spectra, np.arange(len(spectra))
+    index, grid, quantity = NameIndex(spectra.names), spectra.wavenumber, spectra.quantity
+    backgrounds, used, paths = {"": shared}, set(), []
+    for name in dict.fromkeys(filter(None, meta.backgrounds)):
+        if (row := index.find(name)) is not None:
+            backgrounds[name] = spectra.values[row]
+            used.add(row)
+        elif (path := meta.folder / name).is_file():
+            own = as_quantity(read_spectra(path, units, raw=raw), quantity, "the spectra are")
+            backgrounds[name] = _mean_on(grid, own, "background")
+            paths.append(path)
+        else:
+            raise GaspathError(
+                f"The background '{name}' is neither a spectrum nor a file. {did_you_mean(name, spectra.names)}"
+            )
+    kept = np.array([row for row in range(len(spectra)) if row not in used], int)
+    if not len(kept):
+        raise GaspathError("Every spectrum is named as a background, so none is left.")
+    result = replace(spectra.take(kept), paths=(*spectra.paths, *paths))
+    for values, row in zip(result.values, kept, strict=True):
+        if (behind := backgrounds[meta.backgrounds[row]]) is None:
+            continue
+        if quantity == TEMPERATURE:
+            values[:] = brightness_temperature(grid, radiance(grid, values) - radiance(grid, behind))
+        else:
+            values -= behind
+    if bare := [spectra.names[row] for row in kept if shared is None and not meta.backgrounds[row]]:
+        raise GaspathError(
+            f"'{bare[0]}' has no background, where others have one, and would differ from them for that "
+            "alone. Name one for every spectrum."
+        )
+    return result, kept
+
+
+def as_quantity(spectra: Spectra, quantity: str, subject: str) -> Spectra:
+    """The spectra as ``quantity``, which ``subject`` (such as 'the model reads') has."""
+    own = spectra.quantity
+    if own == quantity or UNKNOWN in (own, quantity):
+        return spectra
+    if own in _EMISSION and quantity in _EMISSION:
+        return convert(spectra, quantity)
+    raise GaspathError(f"'{spectra.names[0]}' is {own}, but {subject} {quantity}.")
+
+
+def _raw(spectra: Spectra) -> Spectra:
+    for name, kind in zip(spectra.names, spectra.quantities, strict=True):
+        if kind not in (UNKNOWN, RADIANCE):
+            raise GaspathError(
+                f"'{name}' is {kind}. Calibration needs the detector's raw single-beam spectra."
+            )
+    return spectra
+
+
+def _mean_on(grid: Array, spectra: Spectra, role: str) -> Array:
+    mean = resample(spectra.wavenumber, spectra.values.mean(0, keepdims=True), grid)[0]
+    if np.isnan(mean).all():
+        raise GaspathError(
+            f"The {role} '{spectra.names[0]}' covers {spectra.wavenumber[0]:.6g} to "
+            f"{spectra.wavenumber[-1]:.6g} cm-1, and the spectra {grid[0]:.6g} to {grid[-1]:.6g}. They must overlap."
+        )
+    return mean
+
+
+def _noting_masked(spectra: Spectra) -> Spectra:
+    masked = int(np.isnan(spectra.values).sum())
+    note = f"{masked:,} of {spectra.values.size:,} points have no brightness temperature, and are left empty"
+    return spectra.noting(note) if masked else spectra

@@ -1,0 +1,65 @@
+"""What assigns a spectrum to a state: log odds that are a sum over branches of linear terms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.plume.naidn import Naidn
+from gaspath.plume.views import View, preprocess
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One view of the spectrum, or one of NAIDN's two sets of features."""
+
+    view: View | None
+    centre: Array
+    """The mean input in training."""
+    weights: Array
+    """Inputs × states."""
+    slopes: Array
+    """Covariates × inputs: what range does to the inputs, which is taken off them."""
+
+
+@dataclass(frozen=True)
+class Classifier:
+    branches: tuple[Branch, ...]
+    bias: Array
+    naidn: Naidn | None = None
+
+    def inputs(self, wavenumber: Array, values: Array, quantity: str, covariates: Array) -> list[Array]:
+        """What each branch reads of complete spectra, as departures from the training mean."""
+        if self.naidn:
+            seen = np.hsplit(self.naidn.features(values), [len(self.naidn.key_points)])
+        else:
+            views = [branch.view for branch in self.branches if branch.view]
+            names = {view.preprocessing for view in views}
+            whole = {name: preprocess(name, wavenumber, values, quantity) for name in names}
+            seen = [whole[view.preprocessing][:, view.points] for view in views]
+        return [
+            own - branch.centre - covariates[:, : len(branch.slopes)] @ branch.slopes
+            for own, branch in zip(seen, self.branches, strict=True)
+        ]
+
+    def points_read(self) -> list[Array | slice]:
+        """The points of the spectrum that each branch rests on."""
+        if self.naidn:
+            return [self.naidn.key_points, slice(None)]
+        return [branch.view.points for branch in self.branches if branch.view]
+
+    def discriminants(self, inputs: list[Array]) -> Array:
+        """The log odds as coordinates, in which distance says how differently two spectra are judged."""
+        log_odds = self.log_odds(inputs)
+        return log_odds - log_odds.mean(1, keepdims=True)
+
+    def log_odds(self, inputs: list[Array]) -> Array:
+        """Spectra × states."""
+        return self.bias + sum(
+            own @ branch.weights for own, branch in zip(inputs, self.branches, strict=True)
+        )
+
+
+def probabilities(log_odds: Array) -> Array:
+    odds = np.exp(log_odds - log_odds.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)

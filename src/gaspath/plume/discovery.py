@@ -1,0 +1,83 @@
+"""Finding states without labels: every view proposes a grouping, and the best-supported proposals vote."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import xlogy
+
+from gaspath.core.progress import track
+from gaspath.core.types import Array
+from gaspath.plume.clustering import match_clusters, ward
+from gaspath.plume.components import Components
+from gaspath.plume.mixture import Mixture, fit_mixture
+
+_SIZES = (2, 4, 6, 9, 14)
+_SPECTRA_PER_COMPONENT = 5
+_VOTERS = 60
+_STEPS, _KMEANS_STEPS = 12, 6
+_SOFTENING = 0.02
+
+
+@dataclass(frozen=True)
+class Discovery:
+    states: Array
+    evidence: float
+    """The best proposal's, in natural logarithms. Below zero, one state explains the spectra as well."""
+    agreement: float
+    """The share of spectra on which a voter agrees with the outcome, on average."""
+
+
+def discover(components: Components, covariates: Array, count: int, rng: np.random.Generator) -> Discovery:
+    """Sort the spectra into ``count`` states."""
+    spectra = components.scores.shape[2]
+    sizes = [size for size in _SIZES if size * _SPECTRA_PER_COMPONENT <= spectra] or [1]
+    covariates = covariates.astype(np.float32)
+    proposals: list[Array] = []
+    evidence = []
+    for size in track(sizes, "Looking for states"):
+        scores = components.scores[:, :size].astype(np.float32)
+        natural = scores * components.spreads[:, :size, None].astype(np.float32)
+        starts = [_kmeans(natural, count, rng), _kmeans(scores, count, rng), *proposals[-1:]]
+        fits = [fit_mixture(scores, _softened(start), covariates, _STEPS) for start in starts]
+        winner, views = np.argmax([fit.log_likelihood for fit in fits], 0), np.arange(len(scores))
+        best = Mixture(
+            np.array([fit.memberships for fit in fits])[winner, views],
+            np.max([fit.log_likelihood for fit in fits], 0),
+        )
+        single = fit_mixture(scores, np.ones((len(scores), 1, spectra), np.float32), covariates, _STEPS)
+        proposals.append(best.memberships)
+        evidence.append(_evidence(best, single, size))
+    support = np.concatenate(evidence)
+    voters = np.concatenate(proposals)[np.argsort(-support)[: min(_VOTERS, len(support) // 4 + 1)]]
+    states = ward(voters.reshape(-1, spectra).T, count)
+    agreement = np.mean([np.mean(match_clusters(states, vote) == states) for vote in voters.argmax(1)])
+    return Discovery(states, float(support.max()), float(agreement))
+
+
+def _evidence(several: Mixture, single: Mixture, size: int) -> Array:
+    """How much better several states explain a view than one. No linear change of the view alters it.
+
+    It is the gain in integrated completed likelihood, so spectra that lie between states count against
+    them. The states' shares are taken as equal, or else cutting off a skewed tail would score well.
+    """
+    _, count, spectra = several.memberships.shape
+    shares = several.memberships.mean(2)
+    doubt = -xlogy(several.memberships, several.memberships).sum((1, 2))
+    imbalance = spectra * (xlogy(shares, shares).sum(1) + np.log(count))
+    parameters = (count - 1) * size / 2 * np.log(spectra)
+    return several.log_likelihood - single.log_likelihood - doubt - imbalance - parameters
+
+
+def _softened(memberships: Array) -> Array:
+    """Memberships in which no state is empty."""
+    return (1 - _SOFTENING) * memberships + _SOFTENING / memberships.shape[1]
+
+
+def _kmeans(scores: Array, count: int, rng: np.random.Generator) -> Array:
+    """A few of Lloyd's steps in every view at once, from spectra drawn at random."""
+    centres = np.take_along_axis(scores, rng.integers(scores.shape[2], size=(len(scores), 1, count)), 2).mT
+    for _ in range(_KMEANS_STEPS):
+        nearest = (centres @ scores - (centres**2).sum(2, keepdims=True) / 2).argmax(1)
+        memberships = (nearest[:, None] == np.arange(count)[:, None]).astype(np.float32)
+        centres = memberships @ scores.mT / np.maximum(memberships.sum(2, keepdims=True), 1)
+    return memberships

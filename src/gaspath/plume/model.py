@@ -1,0 +1,139 @@
+"""A fitted model of engine states, which assigns new spectra without refitting."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.files.model_file import ModelCard, ModelFile, write_model
+from gaspath.files.names import listed
+from gaspath.files.table import Table
+from gaspath.plume.calibration import as_quantity, subtract_backgrounds
+from gaspath.plume.classifier import Classifier, probabilities
+from gaspath.plume.coverage import Coverage, RangeTerms
+from gaspath.plume.metadata import read_meta
+from gaspath.plume.novelty import Novelty
+from gaspath.plume.reading import read_spectra
+from gaspath.plume.spectra import Spectra, blocks, resample
+
+OK, UNFAMILIAR, INCOMPLETE = "ok", "unfamiliar", "incomplete"
+# Shares of masked points above which a spectrum is incomplete, and gets no state at all.
+_INCOMPLETE_SHARE, _EMPTY_SHARE = 0.25, 0.9
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A classifier, and the check that a spectrum is like those it learned from."""
+
+    classifier: Classifier
+    novelty: Novelty
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A value per spectrum."""
+
+    states: Array
+    """Positions in the model's states; -1 where too little was measured."""
+    confidence: Array
+    status: Array
+
+
+@dataclass(frozen=True)
+class StateModel:
+    card: ModelCard
+    states: tuple[str, ...]
+    quantity: str
+    coverage: Coverage
+    judge: Judge
+    """For spectra whose range is not known."""
+    range_terms: RangeTerms | None = None
+    judge_by_range: Judge | None = None
+    subtracts_background: bool = False
+    units: dict[str, str] | None = None
+
+    def save(self, path: str | Path) -> None:
+        write_model(path, self.card, self)
+
+    def predict(self, data: Any, meta: Any = None, units: Mapping[str, str] | None = None) -> Any:
+        """A frame of ``spectrum, state, confidence, status``: pandas for pandas, else Polars."""
+        return self.predict_table(data, meta, units)[0].to_frame(like=data)
+
+    def predict_table(
+        self, data: Any, meta: Any = None, units: Mapping[str, str] | None = None
+    ) -> tuple[Table, tuple[Path, ...]]:
+        """The same as a table with notes, and the files that were read."""
+        units = units or self.units
+        spectra = as_quantity(read_spectra(data, units, leave_out=[meta]), self.quantity, "the model reads")
+        known = read_meta(meta, spectra)
+        if self.subtracts_background and not any(known.backgrounds):
+            raise GaspathError(
+                "The model was fitted on spectra less their backgrounds. Name each spectrum's background "
+                "with --meta."
+            )
+        spectra, kept = subtract_backgrounds(spectra, known, units)
+        ranges, notes = known.ranges[kept], [*spectra.notes, *known.notes]
+        if self.range_terms and np.isnan(ranges).any():
+            blind = [name for name, metres in zip(spectra.names, ranges, strict=True) if np.isnan(metres)]
+            notes.append(f"no range is given (--meta) for {listed(blind, 3)}, so distance is not allowed for")
+        return replace(self.table(spectra, self.assign(spectra, ranges)), notes=tuple(notes)), spectra.paths
+
+    def table(self, spectra: Spectra, assignment: Assignment) -> Table:
+        return Table.of(
+            {
+                "spectrum": spectra.names,
+                "state": [self.states[state] if state >= 0 else None for state in assignment.states],
+                "confidence": assignment.confidence,
+                "status": assignment.status.tolist(),
+            }
+        )
+
+    def assign(self, spectra: Spectra, ranges: Array) -> Assignment:
+        """Spectra of the model's quantity, on any grid, with their ranges in m (NaN if unknown)."""
+        grid, wavenumber = self.coverage.grid, self.coverage.wavenumber
+        if spectra.wavenumber[0] > wavenumber[-1] or spectra.wavenumber[-1] < wavenumber[0]:
+            raise GaspathError(
+                f"The spectra cover {spectra.wavenumber[0]:.6g} to {spectra.wavenumber[-1]:.6g} cm-1, but "
+                f"the model reads {wavenumber[0]:.6g} to {wavenumber[-1]:.6g}."
+            )
+        count = len(spectra)
+        result = Assignment(np.zeros(count, int), np.zeros(count), np.full(count, OK, object))
+        by_range = np.isfinite(ranges) & (self.range_terms is not None)
+        for block in blocks(count, max(len(grid), len(spectra.wavenumber))):
+            values, masked = self.coverage.complete(resample(spectra.wavenumber, spectra.values[block], grid))
+            rows = np.arange(count)[block]
+            for ranged in np.unique(by_range[block]):
+                own = by_range[block] == ranged
+                self._judge(
+                    values[own], masked[own], ranges[rows[own]] if ranged else None, rows[own], result
+                )
+        return result
+
+    def _judge(
+        self, values: Array, masked: Array, ranges: Array | None, rows: Array, into: Assignment
+    ) -> None:
+        judge, covariates, outside = self.judge, np.zeros((len(rows), 0)), np.zeros(len(rows), bool)
+        if ranges is not None and self.range_terms and self.judge_by_range:
+            judge, covariates, outside = (
+                self.judge_by_range,
+                self.range_terms(ranges),
+                self.range_terms.outside(ranges),
+            )
+        classifier = judge.classifier
+        inputs = classifier.inputs(self.coverage.wavenumber, values, self.quantity, covariates)
+        chances = probabilities(classifier.log_odds(inputs))
+        states = chances.argmax(1)
+        missing = np.max([masked[:, points].mean(1) for points in classifier.points_read()], axis=0)
+        empty = masked.mean(1) > _EMPTY_SHARE
+        into.states[rows] = np.where(empty, -1, states)
+        into.confidence[rows] = np.where(empty, np.nan, chances.max(1))
+        into.status[rows[outside | judge.novelty.is_unfamiliar(values, states, covariates)]] = UNFAMILIAR
+        into.status[rows[empty | (missing > _INCOMPLETE_SHARE)]] = INCOMPLETE
+
+
+def from_file(file: ModelFile) -> StateModel:
+    return file.content(StateModel, "plume")

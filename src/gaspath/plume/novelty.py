@@ -1,0 +1,64 @@
+"""Telling when a spectrum is unlike the state that it is closest to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.plume.components import principal_axes, spread_of
+from gaspath.plume.mixture import regress
+
+_MOST_COMPONENTS, _SPECTRA_PER_COMPONENT = 10, 5
+_SEGMENTS = 8
+# A limit is this many times what 99% of held-out training spectra stay under.
+_QUANTILE, _MARGIN = 0.99, 2.5
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """How spectra vary within a state, as measured: along principal axes, and in what those leave."""
+
+    means: Array
+    """A row per state, then a row per covariate."""
+    spread: Array
+    axes: Array
+    loadings: Array
+    limits: Array
+
+    def measures(self, values: Array, states: Array, covariates: Array) -> Array:
+        """Per spectrum: Hotelling's T², then the mean squared residual in each stretch of the spectrum."""
+        slopes = self.means[len(self.means) - covariates.shape[1] :]
+        departures = (values - self.means[states] - covariates @ slopes) / self.spread
+        scores = departures @ self.axes
+        residuals = (departures - scores @ self.loadings) ** 2
+        stretches = np.array_split(residuals, min(_SEGMENTS, values.shape[1]), axis=1)
+        return np.column_stack([(scores**2).sum(1), *(stretch.mean(1) for stretch in stretches)])
+
+    def is_unfamiliar(self, values: Array, states: Array, covariates: Array) -> Array:
+        return (self.measures(values, states, covariates) > self.limits).any(1)
+
+
+def fit_novelty(values: Array, members: Array, covariates: Array, folds: Array) -> Novelty:
+    """``members`` is states × spectra, and holds 1 where the spectrum is of the state."""
+    states = members.argmax(0)
+    held_out = []
+    for fold in np.unique(folds):
+        out = folds == fold
+        judged = out & members[:, ~out].any(1)[states]
+        without = _describe(values[~out], members[:, ~out], covariates[~out])
+        held_out.append(without.measures(values[judged], states[judged], covariates[judged]))
+    whole = _describe(values, members, covariates)
+    measures = np.vstack(held_out) if any(map(len, held_out)) else whole.measures(values, states, covariates)
+    return replace(whole, limits=_MARGIN * np.quantile(measures, _QUANTILE, axis=0) + _ROUNDING)
+
+
+def _describe(values: Array, members: Array, covariates: Array) -> Novelty:
+    centre = values.mean(0)
+    means = regress((values - centre).T[None], members[None], covariates)[0][0]
+    means[: len(members)] += centre
+    departures = values - np.hstack([members.T, covariates]) @ means
+    spread = spread_of(departures)
+    departures /= spread
+    axes = principal_axes(departures, min(_MOST_COMPONENTS, len(values) // _SPECTRA_PER_COMPONENT + 1))
+    return Novelty(means, spread, axes, (departures @ axes).T @ departures / len(values), np.zeros(0))

@@ -1,0 +1,127 @@
+"""Reading spectra from instrument files, tables, folders and frames."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.progress import track
+from gaspath.files.names import key, listed, name_columns
+from gaspath.files.read import _natural_order as natural_order
+from gaspath.files.read import as_table, read_table
+from gaspath.plume.instruments import read_instrument_file
+from gaspath.plume.recording import GivenUnits, to_spectra
+from gaspath.plume.sheet import read_sheet, sheet_of
+from gaspath.plume.spectra import Spectra, combine
+from gaspath.plume.tables import find_spectra
+
+_SUFFIXES = {
+    *(".spa", ".spg", ".srs", ".spc", ".jdx", ".dx", ".jcm", ".jcamp"),
+    *(".csv", ".tsv", ".tab", ".txt", ".dat", ".prn", ".dpt", ".asc", ".xy", ".xlsx", ".xls", ".parquet"),
+}
+_MOST_CAUSES = 10
+
+
+def read_spectra(
+    data: Any, units: Mapping[str, str] | None = None, *, raw: bool = False, leave_out: Iterable[Any] = ()
+) -> Spectra:
+    """Spectra on one grid, from one or many files, folders, frames or :class:`Spectra`.
+
+    ``units`` may give the ``axis`` and ``values`` a unit that the files lack. With ``raw``, an instrument
+    file's single-beam spectrum is read, even if it holds a processed one. A file in a folder that holds no
+    spectrum, or is among ``leave_out``, is passed over with a note; one that is named must be readable.
+    """
+    given = GivenUnits.of(units)
+    items = list(data) if isinstance(data, list | tuple) else [data]
+    found, skipped = _expand(items, {Path(path).resolve() for path in leave_out if is_path(path)})
+    parts, causes = [], []
+    for item, in_folder in track(found, "Reading") if len(found) > 1 else found:
+        try:
+            parts.append(_read_one(item, given, raw))
+        except GaspathError as error:
+            if not in_folder:
+                raise
+            causes.append(f"skipped: {error}")
+    if not parts:
+        raise GaspathError(
+            f"There are no spectra in {listed(items) or 'what was given'}. {' '.join(causes[:1])}".strip()
+        )
+    if len(causes) > _MOST_CAUSES:
+        causes[_MOST_CAUSES:] = [f"skipped {len(causes) - _MOST_CAUSES:,} more files that hold no spectrum"]
+    if skipped:
+        causes.append(f"skipped {listed(skipped, 20)} (not spectra, or given twice or for another purpose)")
+    return combine(_named_apart(parts)).noting(*causes)
+
+
+def is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike)
+
+
+def _expand(items: Sequence[Any], unwanted: set[Path]) -> tuple[list[tuple[Any, bool]], list[Path]]:
+    """Each thing to read and whether it was found in a folder, and the files passed over."""
+    found: list[tuple[Any, bool]] = []
+    skipped, seen = [], set()
+    for item in items:
+        if not is_path(item):
+            found.append((item, False))
+            continue
+        path = Path(item)
+        in_folder = path.is_dir()
+        files = (file for file in path.rglob("*") if file.is_file())
+        for file in sorted(files, key=natural_order) if in_folder else [path]:
+            real = file.resolve()
+            if real in seen or (in_folder and (real in unwanted or not _may_be_spectra(file, path))):
+                skipped.append(file)
+            else:
+                found.append((file, in_folder))
+                seen.add(real)
+    return found, skipped
+
+
+def _may_be_spectra(file: Path, folder: Path) -> bool:
+    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(folder).parts)
+    # OPUS numbers its files: .0, .1 and so on.
+    return not hidden and (file.suffix.lower() in _SUFFIXES or file.suffix[1:].isdigit())
+
+
+def _read_one(item: Any, given: GivenUnits, raw: bool) -> Spectra:
+    if isinstance(item, Spectra):
+        return item
+    if not is_path(item):
+        return to_spectra(find_spectra(sheet_of(as_table(item))), "the table", "spectrum", given)
+    if not item.is_file():
+        # The table reader's message offers a close name.
+        read_table(item)
+    recordings = read_instrument_file(item, raw) or [find_spectra(read_sheet(item))]
+    stems = [item.stem] if len(recordings) == 1 else [f"{item.stem}_{n + 1}" for n in range(len(recordings))]
+    parts = [to_spectra(one, str(item), stem, given) for one, stem in zip(recordings, stems, strict=True)]
+    return replace(combine(parts), paths=(item,))
+
+
+def _named_apart(parts: list[Spectra]) -> list[Spectra]:
+    """Where names clash, use the file's name, then its folder's as well, then a number."""
+
+    def by_file(part: Spectra, name: str) -> str:
+        path = part.paths[0]
+        return (path.name if name == path.stem else path.stem) if len(part) == 1 else f"{path.stem}/{name}"
+
+    def by_folder(part: Spectra, name: str) -> str:
+        return f"{part.paths[0].resolve().parent.name}/{name}"
+
+    for rename in (by_file, by_folder):
+        claims = Counter([*(key(name) for part in parts for name in part.names), "wavenumber"])
+        parts = [
+            replace(
+                part,
+                names=tuple(rename(part, name) if claims[key(name)] > 1 else name for name in part.names),
+            )
+            if len(part.paths) == 1
+            else part
+            for part in parts
+        ]
+    names = ["wavenumber", *(name for part in parts for name in part.names)]
+    distinct = iter(names[1:] if len(set(names)) == len(names) else name_columns(names)[0][1:])
+    return [replace(part, names=tuple(next(distinct) for _ in part.names)) for part in parts]

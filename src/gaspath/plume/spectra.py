@@ -1,0 +1,179 @@
+"""A set of spectra on one wavenumber grid, and bringing different grids to one."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.files.table import Table
+
+TEMPERATURE, RADIANCE, UNKNOWN = "brightness temperature", "radiance", "signal"
+UNITS = {TEMPERATURE: "K", RADIANCE: "W/(m2 sr cm-1)"}
+FEWEST_POINTS = 3
+SIMULATED_PREFIX = "simulated_"
+# Two axes closer than this share of a step are one axis, written with fewer digits.
+_SAME_POINT = 0.01
+_BLOCK_VALUES = 2_000_000
+_MOST_DOUBLE_VALUES = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """Named spectra over ascending wavenumbers."""
+
+    wavenumber: Array
+    """In cm⁻¹."""
+    values: Array
+    """A row per spectrum. NaN marks a masked point."""
+    names: tuple[str, ...]
+    quantities: tuple[str, ...]
+    """What each spectrum measures, such as 'brightness temperature' (in K), or 'signal' if unknown."""
+    notes: tuple[str, ...] = ()
+    paths: tuple[Path, ...] = ()
+    """The files that were read."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def simulated(self) -> bool:
+        return all(name.startswith(SIMULATED_PREFIX) for name in self.names)
+
+    @property
+    def quantity(self) -> str:
+        """What all the spectra measure."""
+        known = {
+            kind: name for kind, name in zip(self.quantities, self.names, strict=True) if kind != UNKNOWN
+        }
+        if len(known) > 1:
+            mixed = " and ".join(f"'{name}' is {kind}" for kind, name in known.items())
+            raise GaspathError(f"The spectra cannot be compared: {mixed}. Give spectra of one kind.")
+        return next(iter(known), UNKNOWN)
+
+    def take(self, rows: Sequence[int] | Array) -> "Spectra":
+        """The spectra at these positions."""
+        return replace(
+            self,
+            values=self.values[np.asarray(rows, int)],
+            names=tuple(self.names[row] for row in rows),
+            quantities=tuple(self.quantities[row] for row in rows),
+        )
+
+    def noting(self, *notes: str) -> "Spectra":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def to_table(self) -> Table:
+        """``wavenumber [cm-1]``, then a column per spectrum."""
+        columns = [pl.Series(name, row) for name, row in zip(self.names, self.values, strict=True)]
+        units = {
+            name: UNITS[kind] for name, kind in zip(self.names, self.quantities, strict=True) if kind in UNITS
+        }
+        frame = pl.DataFrame([pl.Series("wavenumber", self.wavenumber), *columns])
+        return Table(frame, {"wavenumber": "cm-1", **units}, notes=self.notes)
+
+
+def empty_values(count: int, points: int) -> Array:
+    """Room for spectra. A large set is held in single precision, which is finer than any detector."""
+    return np.empty((count, points), np.float32 if count * points > _MOST_DOUBLE_VALUES else np.float64)
+
+
+def blocks(count: int, points: int) -> Iterator[slice]:
+    """Runs of rows small enough that working copies of them cost little memory."""
+    step = max(1, _BLOCK_VALUES // max(points, 1))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def resample(wavenumber: Array, values: Array, grid: Array) -> Array:
+    """Rows of ``values`` on ``grid``: NaN outside their span and wherever a masked point would enter.
+
+    Where the grid is at least twice as coarse, each of its points is the mean of those nearest to it, so
+    that narrow lines are not missed. Elsewhere it is interpolated linearly.
+    """
+    right = np.clip(np.searchsorted(wavenumber, grid), 1, len(wavenumber) - 1)
+    share = (grid - wavenumber[right - 1]) / (wavenumber[right] - wavenumber[right - 1])
+    on_left, on_right = np.abs(share) < _SAME_POINT, np.abs(share - 1) < _SAME_POINT
+    left, right = np.where(on_right, right, right - 1), np.where(on_left, right - 1, right)
+    result = values[:, left]
+    if not (on_left | on_right).all():
+        result = result + share * (values[:, right] - result)
+    half_step = np.gradient(grid) / 2
+    first = np.searchsorted(wavenumber, grid - half_step)
+    after = np.searchsorted(wavenumber, grid + half_step, side="right")
+    whole = (grid - half_step >= wavenumber[0]) & (grid + half_step <= wavenumber[-1])
+    coarse = whole & (after - first >= 3)
+    if coarse.any():
+        result[:, coarse] = _cell_means(wavenumber, values, grid[coarse], half_step[coarse])
+    result[:, (share < -_SAME_POINT) | (share > 1 + _SAME_POINT)] = np.nan
+    return result
+
+
+def _cell_means(wavenumber: Array, values: Array, centres: Array, half_widths: Array) -> Array:
+    """The mean of the straight lines between the points, over each cell."""
+    steps = np.diff(wavenumber)
+    areas = (values[:, 1:] + values[:, :-1]) / 2 * steps
+    start = ((0, 0), (1, 0))
+    running, gaps = np.pad(np.nancumsum(areas, 1, float), start), np.pad(np.isnan(areas).cumsum(1), start)
+    ends = []
+    for edge in (centres - half_widths, centres + half_widths):
+        left = np.clip(np.searchsorted(wavenumber, edge) - 1, 0, len(steps) - 1)
+        into = edge - wavenumber[left]
+        slope = (values[:, left + 1] - values[:, left]) / steps[left]
+        ends.append((running[:, left] + into * (values[:, left] + slope * into / 2), gaps[:, left]))
+    (low, gaps_low), (high, gaps_high) = ends
+    return np.where(gaps_high > gaps_low, np.nan, (high - low) / (2 * half_widths))
+
+
+def combine(parts: Sequence[Spectra]) -> Spectra:
+    """One set from several, on their commonest grid (the coarsest of equals) where they all overlap."""
+    if len(parts) == 1:
+        return parts[0]
+    grid, notes = _common_grid(parts)
+    values = empty_values(sum(map(len, parts)), len(grid))
+    start = 0
+    for part in parts:
+        rows = values[start : start + len(part)]
+        same = np.array_equal(part.wavenumber, grid)
+        for block in blocks(*part.values.shape):
+            rows[block] = part.values[block] if same else resample(part.wavenumber, part.values[block], grid)
+        start += len(part)
+    return Spectra(
+        grid,
+        values,
+        tuple(name for part in parts for name in part.names),
+        tuple(kind for part in parts for kind in part.quantities),
+        tuple(dict.fromkeys([*(note for part in parts for note in part.notes), *notes])),
+        tuple(path for part in parts for path in part.paths),
+    )
+
+
+def _common_grid(parts: Sequence[Spectra]) -> tuple[Array, list[str]]:
+    def outline(part: Spectra) -> tuple[int, float, float]:
+        return len(part.wavenumber), part.wavenumber[0], part.wavenumber[-1]
+
+    votes: Counter[tuple[int, float, float]] = Counter()
+    for part in parts:
+        votes[outline(part)] += len(part)
+    grid = max(
+        parts, key=lambda part: (votes[outline(part)], np.ptp(part.wavenumber) / len(part.wavenumber))
+    ).wavenumber
+    if len(votes) == 1:
+        return grid, []
+    latest = max(parts, key=lambda part: part.wavenumber[0])
+    earliest = min(parts, key=lambda part: part.wavenumber[-1])
+    slack = _SAME_POINT / 2 * min(np.diff(part.wavenumber).min() for part in (latest, earliest))
+    grid = grid[(grid >= latest.wavenumber[0] - slack) & (grid <= earliest.wavenumber[-1] + slack)]
+    if len(grid) < FEWEST_POINTS:
+        raise GaspathError(
+            f"The spectra share no wavenumbers: '{earliest.names[0]}' ends at {earliest.wavenumber[-1]:.6g} "
+            f"cm-1 and '{latest.names[0]}' starts at {latest.wavenumber[0]:.6g}. Leave one out, or if an "
+            "axis is a wavelength, say so with --units 'axis=nm'."
+        )
+    return grid, [
+        f"{len(votes)} different grids were brought to one of {len(grid):,} points where all overlap: from "
+        f"{grid[0]:.6g} cm-1 (set by '{latest.names[0]}') to {grid[-1]:.6g} (by '{earliest.names[0]}')"
+    ]

@@ -1,0 +1,79 @@
+"""Ways of looking at spectra: a preprocessing, a band and a scaling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.plume.planck import radiance
+from gaspath.plume.spectra import RADIANCE, TEMPERATURE
+
+AS_MEASURED, LOGARITHM, SNV = "as measured", "log radiance", "SNV"
+FIRST_DERIVATIVE, SECOND_DERIVATIVE = "first derivative", "second derivative"
+# Order and window, in points, of each Savitzky-Golay derivative.
+_DERIVATIVES = {FIRST_DERIVATIVE: (1, 7), SECOND_DERIVATIVE: (2, 11)}
+_BAND_SHARES = (1, 2, 4, 8)
+_NARROWEST_BAND = 24
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class View:
+    """The points from ``start`` up to ``stop`` of a preprocessed spectrum."""
+
+    preprocessing: str
+    start: int
+    stop: int
+    autoscaled: bool
+    """Whether each point is divided by its spread over the spectra, which lets weak bands count."""
+
+    @property
+    def points(self) -> slice:
+        return slice(self.start, self.stop)
+
+
+def preprocess(name: str, wavenumber: Array, values: Array, quantity: str) -> Array:
+    """Rows of complete spectra after the preprocessing ``name``.
+
+    The whole spectrum is normalised, never one band: dividing a flat band by its own small spread would
+    split it into two false states by the sign of its slope.
+    """
+    if name == AS_MEASURED:
+        return values
+    # Aim and the air scale radiance, not temperature.
+    if quantity == TEMPERATURE:
+        values = radiance(wavenumber, np.maximum(values, 1.0))
+    if name == LOGARITHM:
+        return np.log(np.maximum(values, _TINY))
+    return snv(derivative(values, *_DERIVATIVES[name]) if name in _DERIVATIVES else values)
+
+
+def snv(values: Array) -> Array:
+    """The standard normal variate: each row with mean zero and unit spread."""
+    centred = values - values.mean(1, keepdims=True)
+    return centred / np.maximum(centred.std(1, keepdims=True), _TINY)
+
+
+def derivative(values: Array, order: int, window: int) -> Array:
+    """A Savitzky-Golay derivative of each row, but for a constant factor. The ends repeat the nearest."""
+    half = window // 2
+    weights = np.linalg.pinv(np.vander(np.arange(-half, half + 1), 3, increasing=True))[order]
+    inner = np.array([np.correlate(row, weights) for row in values])
+    return np.pad(inner, ((0, 0), (half, half)), "edge")
+
+
+def candidate_views(values: Array, quantity: str) -> Iterator[View]:
+    """Each preprocessing over the whole spectrum, and over its halves, quarters and eighths, overlapped."""
+    points = values.shape[1]
+    preprocessings = [AS_MEASURED]
+    if quantity == TEMPERATURE or (quantity == RADIANCE and values.min() > 0):
+        preprocessings.append(LOGARITHM)
+    if points >= _NARROWEST_BAND:
+        preprocessings += [SNV, *_DERIVATIVES]
+    shares = [share for share in _BAND_SHARES if share == 1 or points >= share * _NARROWEST_BAND]
+    for preprocessing, share in product(preprocessings, shares):
+        edges = np.linspace(0, points, 2 * share + 1).astype(int).tolist()
+        for start, stop in zip(edges, edges[2:], strict=False):
+            yield from (View(preprocessing, start, stop, autoscaled) for autoscaled in (False, True))
