@@ -1,5 +1,221 @@
 """``gaspath deck``."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
-app = typer.Typer(name="deck", no_args_is_help=True)
+from gaspath.cli import options
+from gaspath.cli.options import names, pairs
+from gaspath.cli.printing import deliver, print_json, print_notes, print_rows, print_text
+from gaspath.core.errors import GaspathError
+
+if TYPE_CHECKING:
+    from gaspath.deck.model import Deck
+
+app = typer.Typer(name="deck", no_args_is_help=True, help="Performance decks from test-bench points.")
+
+Inputs = Annotated[str, typer.Option(metavar="A,B", help="The columns that fix an operating point.")]
+Outputs = Annotated[str, typer.Option(metavar="C,D", help="The columns to predict.")]
+AllRows = Annotated[
+    bool, typer.Option("--all-rows", help="Use each row as it is: no averaging of logs, no suspect points.")
+]
+Uncertainty = Annotated[
+    str | None,
+    typer.Option(help="Instruments' limits to carry through: 'altitude=30 m,speed=0.1% FS,fuel_flow=1%'."),
+]
+_PRINTED_LEFT_OUT, _PRINTED_CHARACTERS = 10, 300
+
+
+@app.command()
+def fit(
+    files: options.Files,
+    inputs: Inputs,
+    outputs: Outputs,
+    output: options.ModelOutput,
+    method: Annotated[str, typer.Option(help="auto, lssvm, ngo-lssvm, dnn or pso-dnn.")] = "auto",
+    engine: Annotated[
+        str | None,
+        typer.Option(
+            "--engine", metavar="ENGINE", help="An engine file or built-in name, to calibrate as the prior."
+        ),
+    ] = None,
+    mapping: Annotated[
+        str | None, typer.Option("--map", help="The engine's quantities' columns: 'thrust=Thrust T,speed=n'.")
+    ] = None,
+    fuel_density: Annotated[float | None, typer.Option(help="kg/m³, for fuel measured by volume.")] = None,
+    uncertainty: Uncertainty = None,
+    all_rows: AllRows = False,
+    units: options.Units = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Fit a deck to bench points or raw runs, and write its report."""
+    import gaspath.deck as library
+    from gaspath.deck.report import METRICS
+    from gaspath.files.units import header
+
+    model_path, report_path = options.model_and_report(output, [*files, *([Path(engine)] if engine else [])])
+    deck = library.fit(
+        files,
+        names(inputs) or (),
+        names(outputs) or (),
+        method=method,
+        engine=engine,
+        mapping=pairs(mapping, "--map"),
+        fuel_density=fuel_density,
+        units=pairs(units, "--units"),
+        uncertainty=pairs(uncertainty, "--uncertainty"),
+        all_rows=all_rows,
+        seed=seed,
+    )
+    deck.save(model_path)
+    library.write_report(deck, report_path)
+    if deck.prior:
+        print_text("\n  ".join(["Engine mapping:", *deck.prior.channels.describe()]))
+    _print_remarks(deck)
+    print_text(f"{deck.method} on {deck.points:,} points, scored by {deck.protocol}:")
+    print_rows(
+        ["output", *METRICS.values()],
+        (
+            [header(own.column.name, own.column.unit), *map(own.validation.scores().get, METRICS)]
+            for own in deck.outputs
+        ),
+    )
+    print_text(f"Wrote {model_path} and {report_path}.")
+
+
+@app.command()
+def predict(
+    model: options.Model,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with the deck's inputs.")],
+    output: options.TableOutput = None,
+    level: options.Level = 0.95,
+    uncertainty: Uncertainty = None,
+    units: options.Units = None,
+) -> None:
+    """Predict each output, with its interval, at each row."""
+    from gaspath.files.read import read_table
+
+    deck = _open(model, output, file)
+    table = read_table(file, pairs(units, "--units"))
+    deliver(deck.predict_table(table, level, pairs(uncertainty, "--uncertainty")), output, [model, file])
+
+
+@app.command()
+def compare(
+    files: options.Files,
+    inputs: Inputs,
+    outputs: Outputs,
+    methods: Annotated[str | None, typer.Option(metavar="A,B", help="Some of the five methods.")] = None,
+    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Score on these points instead.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also write a report.")] = None,
+    as_json: options.Json = False,
+    level: options.Level = 0.95,
+    all_rows: AllRows = False,
+    units: options.Units = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Score auto and the paper's four methods on the same points."""
+    import gaspath.deck as library
+    from gaspath.deck.methods import METHODS
+    from gaspath.deck.report import METRICS
+    from gaspath.files.output import check_output
+
+    if report and check_output(report, [*files, *([test] if test else [])]).suffix.lower() != ".html":
+        raise GaspathError(f"The report {report} must end in .html.")
+    comparison = library.compare(
+        files,
+        names(inputs) or (),
+        names(outputs) or (),
+        methods=names(methods) or METHODS,
+        test=test,
+        units=pairs(units, "--units"),
+        all_rows=all_rows,
+        level=level,
+        seed=seed,
+    )
+    if report:
+        library.write_comparison(comparison, report)
+    first = comparison.first
+    _print_remarks(first)
+    results = [
+        {"output": own.column.name, "unit": own.column.unit, "method": method, **scores[own.column.name]}
+        for own in first.outputs
+        for method, scores in comparison.scores.items()
+    ]
+    if as_json:
+        best = {own.column.name: comparison.best(own.column.name) for own in first.outputs}
+        summary = {"protocol": comparison.protocol, "points": first.points, "level": level, "best": best}
+        print_json(summary | {"results": results, "seconds": comparison.seconds})
+    else:
+        print_text(f"{first.points:,} points, scored by {comparison.protocol}:")
+        print_rows([METRICS.get(name, name) for name in results[0]], (list(row.values()) for row in results))
+
+
+@app.command()
+def suggest(
+    model: options.Model,
+    count: Annotated[int, typer.Option("-n", metavar="N", help="How many points.")] = 5,
+    among: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Choose from these rows, not from the whole envelope.")
+    ] = None,
+    output: options.TableOutput = None,
+    units: options.Units = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Name the next points to test, the most informative first."""
+    from gaspath.deck.planning import suggest_table
+    from gaspath.files.read import read_table
+
+    deck = _open(model, output, among)
+    choices = read_table(among, pairs(units, "--units")) if among else None
+    deliver(suggest_table(deck, count, choices, seed), output)
+
+
+@app.command()
+def table(
+    model: options.Model,
+    output: options.TableOutput = None,
+    grid: Annotated[
+        str | None, typer.Option(help="Levels in the deck's units: 'altitude=0:10000:6,mach=0 0.4 0.8'.")
+    ] = None,
+    aviary: Annotated[bool, typer.Option("--aviary", help="Write an engine deck for NASA's Aviary.")] = False,
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Keep points outside the envelope.")
+    ] = False,
+    level: options.Level = 0.95,
+) -> None:
+    """Write the deck as a table on a grid, plain or for NASA's Aviary."""
+    from gaspath.deck.grid import grid_table, parse_levels, write_aviary
+
+    deck = _open(model, output)
+    levels = {name: parse_levels(name, text) for name, text in pairs(grid, "--grid").items()}
+    if not aviary:
+        deliver(grid_table(deck, levels, extrapolate, level), output)
+    elif output is None or output.suffix.lower() != ".csv":
+        raise GaspathError("--aviary writes a CSV file: add -o NAME.csv.")
+    else:
+        print_notes(write_aviary(deck, output, levels, extrapolate=extrapolate))
+        print_notes([f"Wrote {output}."], prefix="")
+
+
+def _open(model: Path, output: Path | None, source: Path | None = None) -> "Deck":
+    """The deck, once it is clear that the output can be written."""
+    from gaspath.deck.model import from_file
+    from gaspath.files.model_file import read_model
+    from gaspath.files.write import check_table_output
+
+    if output is not None:
+        check_table_output(output, [model, *([source] if source else [])])
+    return from_file(read_model(model))
+
+
+def _print_remarks(deck: "Deck") -> None:
+    print_notes(deck.notes)
+    for item in deck.left_out[:_PRINTED_LEFT_OUT]:
+        rows = item.rows if len(item.rows) <= _PRINTED_CHARACTERS else item.rows[:_PRINTED_CHARACTERS] + "..."
+        print_notes([f"{rows}: {item.reason}"], prefix="left out: ")
+    if len(deck.left_out) > _PRINTED_LEFT_OUT:
+        print_notes(
+            [f"{len(deck.left_out) - _PRINTED_LEFT_OUT} more, listed in the report"], prefix="left out: "
+        )

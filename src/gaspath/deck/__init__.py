@@ -1,1 +1,50 @@
-"""The deck package."""
+"""Performance decks: any output anywhere in the envelope, with calibrated bounds, from bench points."""
+
+from typing import TYPE_CHECKING
+
+from gaspath.core.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from gaspath.deck.comparison import compare
+    from gaspath.deck.estimators import (
+        AutoRegressor,
+        DNNRegressor,
+        LSSVMRegressor,
+        NGOLSSVMRegressor,
+        PSODNNRegressor,
+    )
+    from gaspath.deck.fitting import fit
+    from gaspath.deck.grid import tabulate, write_aviary
+    from gaspath.deck.model import Deck
+    from gaspath.deck.planning import suggest
+    from gaspath.deck.report import write_comparison, write_report
+
+__all__ = [
+    "AutoRegressor",
+    "DNNRegressor",
+    "Deck",
+    "LSSVMRegressor",
+    "NGOLSSVMRegressor",
+    "PSODNNRegressor",
+    "compare",
+    "fit",
+    "suggest",
+    "tabulate",
+    "write_aviary",
+    "write_comparison",
+    "write_report",
+]
+__getattr__ = lazy_names(
+    __name__,
+    {
+        **{name: "estimators" for name in __all__ if name.endswith("Regressor")},
+        "Deck": "model",
+        "compare": "comparison",
+        "fit": "fitting",
+        "suggest": "planning",
+        "tabulate": "grid",
+        "write_aviary": "grid",
+        "write_comparison": "report",
+        "write_report": "report",
+    },
+)

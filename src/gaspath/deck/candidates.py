@@ -1,0 +1,135 @@
+"""The processes that ``auto`` tries on one output: each a view, a scale for the output and a kernel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.deck.kernels import Kernel
+from gaspath.deck.likelihood import Sample, tune, unpack
+from gaspath.deck.process import Anchor, Process, Transform, anchored
+from gaspath.deck.similarity import View
+
+# As (product, smooth). A product costs a pass per input, and has too many parameters for many inputs.
+_KERNELS = ((True, True), (True, False), (False, True))
+_KERNELS_FOR_MANY_INPUTS, _MANY_INPUTS = ((False, True), (False, False)), 7
+# Values that reach zero are lifted this share of their range above it before their logarithm is taken.
+_LOG_CLEARANCE = 0.2
+# A ratio to the engine model needs that model's values clear of zero.
+_SMALLEST_DIVISOR = 0.02
+# Candidates share the blend as exp(-cost / (this × rows)). A plain posterior would stake all on one, though
+# none is the truth.
+_TEMPERING = 0.2
+_MOST_MEMBERS = 6
+
+
+@dataclass(frozen=True)
+class Readings:
+    """One output's training rows."""
+
+    x: Array
+    y: Array
+    engine: Array | None = None
+    """The engine model's value at each row."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Array) -> "Readings":
+        return Readings(self.x[rows], self.y[rows], None if self.engine is None else self.engine[rows])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    transform: Transform
+    product: bool
+    smooth: bool
+    spread: float
+    """Of the readings: the unit of the noise floor."""
+    parameters: Array | None = None
+    cost: float = np.inf
+    """The negative log posterior, comparable between candidates tuned on the same rows."""
+
+    @property
+    def kernel(self) -> Kernel:
+        return self._unpacked()[0]
+
+    def noise(self, sample: Sample) -> Array:
+        """The variance of each target's noise."""
+        return sample.noise_shapes @ self._unpacked()[1]
+
+    def sample(self, readings: Readings) -> Sample:
+        features, base, scale = self.transform.place(np, readings.x, readings.engine)
+        targets = self.transform.targets((readings.y - base) / scale)
+        slope = scale * self.transform.values(np, targets)[1]
+        return Sample(features, targets, np.column_stack([self.spread / slope, readings.y / slope]) ** 2)
+
+    def tuned(self, blocks: Sequence[Readings], iterations: int = 50) -> "Candidate":
+        """This candidate with its parameters tuned, starting from those that it has."""
+        samples = [self.sample(block) for block in blocks]
+        parameters, cost = tune(samples, self.product, self.smooth, self.parameters, iterations)
+        # The density of the readings is that of the targets over the slope between them.
+        log_slopes = sum(-np.log(sample.noise_shapes[:, 0]).sum() / 2 for sample in samples)
+        return replace(self, parameters=parameters, cost=cost + log_slopes)
+
+    def process(self, centres: Array, centre_noise: Array, weights: Array) -> Process:
+        kernel, (floor, share) = self._unpacked()
+        floor = float(floor) * self.spread**2
+        return Process(self.transform, kernel, floor, float(share), centres, centre_noise, weights)
+
+    def rescaled(self, readings: Readings) -> "Candidate":
+        """The same kind of candidate, untuned and scaled to other readings."""
+        old = self.transform
+        transform = _transform(old.view, old.anchor, old.log_shift is not None, readings)
+        return Candidate(transform, self.product, self.smooth, _spread(readings.y))
+
+    def _unpacked(self) -> tuple[Kernel, Array]:
+        assert self.parameters is not None, "tune a candidate first"
+        return unpack(self.parameters, self.product, self.smooth)
+
+
+def candidates(views: Sequence[View], readings: Readings) -> list[Candidate]:
+    """Every untuned candidate, scaled to ``readings``."""
+    scales: list[tuple[Anchor, bool]] = [("none", False), ("none", True)]
+    if readings.engine is not None:
+        scales = [("difference", False)]
+        if readings.engine.min() > _SMALLEST_DIVISOR * readings.engine.max():
+            scales.append(("ratio", False))
+    found = []
+    for view, (anchor, logarithm) in product(views, scales):
+        transform = _transform(view, anchor, logarithm, readings)
+        kernels = _KERNELS if len(view.columns) < _MANY_INPUTS else _KERNELS_FOR_MANY_INPUTS
+        found += [Candidate(transform, *kernel, _spread(readings.y)) for kernel in kernels]
+    return found
+
+
+def blend_shares(tuned: Sequence[Candidate], rows: int) -> tuple[float, ...]:
+    costs = np.array([candidate.cost for candidate in tuned])
+    weights = np.exp(-(costs - costs.min()) / (_TEMPERING * rows))
+    return tuple((weights / weights.sum()).tolist())
+
+
+def best(tuned: Sequence[Candidate], rows: int) -> list[Candidate]:
+    """The candidates worth blending, the most probable first."""
+    ranked = sorted(tuned, key=lambda candidate: candidate.cost)[:_MOST_MEMBERS]
+    shares = blend_shares(ranked, rows)
+    return [candidate for candidate, share in zip(ranked, shares, strict=True) if share > 0.05 * shares[0]]
+
+
+def _transform(view: View, anchor: Anchor, logarithm: bool, readings: Readings) -> Transform:
+    features, base, scale = anchored(np, view, anchor, readings.x, readings.engine)
+    values = (readings.y - base) / scale
+    shift = None
+    if logarithm:
+        shift = 0.0 if values.min() > 0 else float(_LOG_CLEARANCE * (np.ptp(values) or 1.0) - values.min())
+        values = np.log(values + shift)
+    low, high = features.min(axis=0), features.max(axis=0)
+    half_range = np.where(high > low, (high - low) / 2, 1.0)
+    return Transform(view, anchor, (low + high) / 2, half_range, shift, float(values.mean()), _spread(values))
+
+
+def _spread(values: Array) -> float:
+    """The standard deviation, or for constant values a trace of their size."""
+    return max(float(values.std()), 1e-9 * float(np.abs(values).max())) or 1e-9

@@ -1,0 +1,164 @@
+"""The charts of a deck's reports."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gaspath.core.types import Array
+from gaspath.deck.folds import subsample
+from gaspath.deck.model import Deck
+from gaspath.deck.scores import Validation
+from gaspath.files.model_file import Column
+from gaspath.files.units import header
+from gaspath.report.chart import BLACK, BLUE, COLOURS, GREY, RED, SKY, Chart
+
+_MOST_POINTS, _SPIRAL_POINTS, _SPIRAL_TURNS = 1000, 150, 2.5
+# The paper shades errors beyond this share of the reading.
+_LARGE_ERROR = 0.05
+_CURVE_STEPS, _CURVES = 40, 5
+
+
+def _label(column: Column, prefix: str = "") -> str:
+    return header(prefix + column.name, column.unit)
+
+
+def parity(title: str, column: Column, validation: Validation) -> Chart:
+    """Predicted against measured, with the fitted line's 95% confidence and prediction bands."""
+    measured, predicted, count = validation.measured, validation.predicted, len(validation.measured)
+    chart = Chart(title, _label(column, "measured "), _label(column, "predicted "))
+    across = np.linspace(measured.min(), measured.max(), _CURVE_STEPS)
+    if count > 2 and np.ptp(measured) > 0:
+        centred = measured - measured.mean()
+        slope = centred @ predicted / (centred @ centred)
+        line = predicted.mean() + slope * (across - measured.mean())
+        scatter = np.sqrt(np.sum((predicted - predicted.mean() - slope * centred) ** 2) / (count - 2))
+        leverage = 1 / count + (across - measured.mean()) ** 2 / (centred @ centred)
+        for name, variance, opacity in (("prediction", 1 + leverage, 0.15), ("confidence", leverage, 0.45)):
+            half = stdtrit(count - 2, 0.975) * scatter * np.sqrt(variance)
+            chart.band(across, line - half, line + half, f"95% {name} band", opacity=opacity)
+        chart.line(across, line, "fitted line", BLUE, width=1.5)
+    shown = subsample(count, _MOST_POINTS, 0)
+    chart.line(across, across, "ideal", GREY, dash="dash", width=1)
+    return chart.points(measured[shown], predicted[shown], colour=BLACK, size=4)
+
+
+def error_boxes(column: Column, validations: Mapping[str, Validation]) -> Chart:
+    chart = Chart("Errors", "", header("measured − predicted", column.unit))
+    for colour, (name, validation) in zip(COLOURS, validations.items(), strict=False):
+        errors = validation.errors[subsample(len(validation.errors), _MOST_POINTS, 0)]
+        style = {"color": colour, "size": 3}
+        chart.add(name, type="box", y=errors, boxpoints="all", jitter=0.5, marker=style, showlegend=False)
+    return chart.rule(y=0)
+
+
+def spiral(title: str, column: Column, validation: Validation, largest: float) -> Chart:
+    """A block per point along a spiral, as tall as its absolute error; ``largest`` fills a turn."""
+    shown = subsample(len(validation.measured), _SPIRAL_POINTS, 0)
+    sizes, measured = np.abs(validation.errors[shown]), validation.measured[shown]
+    turns = np.arange(len(shown)) / len(shown) * _SPIRAL_TURNS
+    hidden = {"visible": False}
+    polar = {
+        "radialaxis": hidden | {"range": [0, _SPIRAL_TURNS + 2]},
+        "angularaxis": hidden,
+        "barmode": "overlay",
+    }
+    unit = f" {column.unit}" if column.unit else ""
+    caption = f"A block per point, from the centre outwards. A whole turn's height is {largest:.3g}{unit}."
+    chart = Chart(title, caption=caption, layout={"polar": polar})
+    track = np.linspace(0, _SPIRAL_TURNS, 200)
+    chart.add(
+        type="scatterpolar", r=1 + track, theta=360 * track, mode="lines", line={"color": GREY, "width": 1}
+    )
+    large = sizes > _LARGE_ERROR * np.abs(measured)
+    for rows, name, colour in ((~large, "within 5%", SKY), (large, "beyond 5%", RED)):
+        chart.add(
+            name,
+            type="barpolar",
+            base=1 + turns[rows],
+            r=sizes[rows] / (largest or 1.0),
+            theta=360 * turns[rows] % 360,
+            width=360 * _SPIRAL_TURNS / max(len(shown), 30),
+            marker={"color": colour},
+            hovertext=[f"{size:.3g}{unit}" for size in sizes[rows]],
+            hoverinfo="text",
+        )
+    return chart
+
+
+def search_progress(title: str, column: Column, history: tuple[float, ...]) -> Chart:
+    chart = Chart(title, "iteration", header("least five-fold RMSE", column.unit))
+    return chart.line(range(len(history)), history, colour=BLUE, mode="lines+markers")
+
+
+def coverage_map(deck: Deck, first: int, second: int) -> Chart:
+    """The tested points, seen along two inputs."""
+    chart = Chart("Tested points", _label(deck.inputs[first]), _label(deck.inputs[second]))
+    return chart.points(deck.envelope.points[:, first], deck.envelope.points[:, second], colour=BLUE, size=5)
+
+
+def curve(deck: Deck, output: int, along: int) -> Chart:
+    """One output along its only input, with its interval."""
+    column, known = deck.inputs[along], deck.outputs[output].validation
+    x = np.tile(_typical_point(deck), (3 * _CURVE_STEPS, 1))
+    x[:, along] = np.linspace(column.low or 0.0, column.high or 0.0, len(x))
+    means, half_widths, inside = deck.evaluate(x)
+    mean, half = means[output], half_widths[output]
+    chart = Chart(deck.outputs[output].column.name, _label(column), _label(deck.outputs[output].column))
+    chart.band(x[:, along], mean - half, mean + half, "95% interval")
+    _marked_line(chart, x[:, along], mean, inside, BLUE, "deck")
+    shown = subsample(len(known.x), _MOST_POINTS, 0)
+    return chart.points(known.x[shown, along], known.measured[shown], "measured", BLACK, 5)
+
+
+def carpet(deck: Deck, output: int, first: int, second: int) -> Chart:
+    """Lines of two inputs against an output, each level of the second shifted sideways."""
+    shares, steps = np.linspace(0, 1, _CURVES), np.linspace(0, 1, _CURVE_STEPS)
+    level, along = (part.ravel() for part in np.meshgrid(shares, steps, indexing="ij"))
+    pairs = np.vstack([np.column_stack([level, along]), np.column_stack([along, level])])
+    x = np.tile(_typical_point(deck), (len(pairs), 1))
+    axes = [first, second]
+    x[:, axes] = deck.envelope.low[axes] + pairs * deck.envelope.span[axes]
+    means, _, inside = deck.evaluate(x)
+    lines = means[output].reshape(2, _CURVES, -1)
+    # The carpet opens only if the two inputs shift it sideways in opposite senses, for their slopes.
+    sense = np.sign(np.prod((lines[:, :, -1] - lines[:, :, 0]).mean(axis=1))) or 1.0
+    across = (pairs[:, 0] - sense * pairs[:, 1]).reshape(lines.shape)
+
+    held = ", ".join(
+        f"{column.name} {x[0, index]:.4g} {column.unit or ''}".strip()
+        for index, column in enumerate(deck.inputs)
+        if index not in axes
+    )
+    caption = "Solid inside the tested envelope, dotted outside." + (f" At {held}." if held else "")
+    title = f"{deck.inputs[first].name} and {deck.inputs[second].name}"
+    chart = Chart(title, "", _label(deck.outputs[output].column), caption, {"xaxis": {"visible": False}})
+    for family, (index, colour) in enumerate(zip(axes, (BLUE, RED), strict=True)):
+        for line in range(_CURVES):
+            name = _label(deck.inputs[index]) if line == 0 else ""
+            within = inside.reshape(lines.shape)[family, line]
+            _marked_line(chart, across[family, line], lines[family, line], within, colour, name)
+        levels = deck.envelope.low[index] + shares * deck.envelope.span[index]
+        end = 0 if lines[family, :, 0].mean() > lines[family, :, -1].mean() else -1
+        side = "left" if across[family, 0, end] < across[family, 0].mean() else "right"
+        chart.add(
+            x=across[family, :, end],
+            y=lines[family, :, end],
+            mode="text",
+            text=[f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in levels],
+            textposition=f"top {side}",
+            textfont={"color": colour, "size": 11},
+            cliponaxis=False,
+        )
+    return chart
+
+
+def _marked_line(chart: Chart, x: Array, y: Array, inside: Array, colour: str, name: str) -> None:
+    chart.line(x, y, colour=colour, dash="dot", width=1, hoverinfo="y")
+    chart.line(x, np.where(inside, y, np.nan), name, colour, hoverinfo="y")
+
+
+def _typical_point(deck: Deck) -> Array:
+    """The tested point nearest the middle."""
+    landmarks = deck.envelope.landmarks
+    return deck.envelope.points[((landmarks - landmarks.mean(axis=0)) ** 2).sum(axis=1).argmin()]

@@ -1,0 +1,89 @@
+"""From a tuned candidate to a process: exactly for some thousand rows, and by low rank beyond."""
+
+import numpy as np
+from scipy.linalg import blas, cho_factor, cho_solve, lapack, solve_triangular
+
+from gaspath.core.progress import track
+from gaspath.core.types import Array
+from gaspath.deck.candidates import Candidate, Readings
+from gaspath.deck.folds import scored_folds, subsample
+from gaspath.deck.likelihood import Sample
+from gaspath.deck.process import JITTER, Process, covariance
+
+_CENTRES, _CENTRE_CHOICES = 1200, 3000
+_CHUNK_ROWS, _STRIP_ROWS = 2048, 32
+
+Prediction = tuple[Array, Array]
+"""A mean and a variance per row."""
+
+
+def condition(candidate: Candidate, readings: Readings) -> Process:
+    """The exact process."""
+    sample = candidate.sample(readings)
+    noise = candidate.noise(sample)
+    factor = cho_factor(covariance(candidate.kernel, sample.features, noise), lower=True, check_finite=False)
+    return candidate.process(sample.features, noise, cho_solve(factor, sample.targets, check_finite=False))
+
+
+def whiten(candidate: Candidate, sample: Sample) -> Array:
+    """The inverse Cholesky factor of the targets' covariance."""
+    matrix = covariance(candidate.kernel, sample.features, candidate.noise(sample))
+    return lapack.dtrtri(np.linalg.cholesky(matrix), lower=1)[0]
+
+
+def condition_with_folds(
+    candidate: Candidate, readings: Readings, folds: Array
+) -> tuple[Process, Prediction]:
+    """The exact process, and each row's prediction without its fold, from one factorisation."""
+    sample = candidate.sample(readings)
+    noise, whitener = candidate.noise(sample), whiten(candidate, sample)
+    process = candidate.process(sample.features, noise, whitener @ sample.targets @ whitener)
+    targets, doubt = np.empty((2, len(readings)))
+    for _, rows in scored_folds(folds):
+        columns = whitener[:, rows]
+        fold_covariance = np.linalg.inv(columns.T @ columns)
+        targets[rows] = sample.targets[rows] - fold_covariance @ process.weights[rows]
+        doubt[rows] = np.maximum(fold_covariance.diagonal() - noise[rows], 0)
+    _, base, scale = candidate.transform.place(np, readings.x, readings.engine)
+    return process, process.readings(np, targets, doubt, base, scale)
+
+
+def condition_low_rank(candidate: Candidate, readings: Readings, folds: Array) -> tuple[Process, Prediction]:
+    """A process on a fixed number of centres, and the prediction of one fold without it (NaN elsewhere).
+
+    This is the FITC approximation (Snelson and Ghahramani, 2006): what the centres cannot express counts
+    as noise. It takes one pass over the rows, in constant memory.
+    """
+    sample, kernel = candidate.sample(readings), candidate.kernel
+    noise = candidate.noise(sample)
+    training, scored = scored_folds(folds)[0]
+    choices = training[subsample(len(training), _CENTRE_CHOICES, 0)]
+    # Pivoting takes, one at a time, the row that the earlier centres explain worst.
+    matrix = covariance(kernel, sample.features[choices], np.zeros(len(choices)))
+    pivoted, order, rank, _ = lapack.dpstrf(matrix, tol=100 * JITTER * matrix.diagonal().max(), lower=1)
+    size = min(rank, _CENTRES)
+    chosen, factor = choices[order[:size] - 1], np.asfortranarray(np.tril(pivoted[:size, :size]))
+    centres = sample.features[chosen]
+    precision, evidence = np.eye(size, order="F"), np.zeros(size)
+
+    def absorb(rows: Array) -> Process:
+        for start in track(range(0, len(rows), _CHUNK_ROWS), "Fitting all rows"):
+            chunk = rows[start : start + _CHUNK_ROWS]
+            strips = np.array_split(sample.features[chunk], 1 + len(chunk) // _STRIP_ROWS)
+            links = np.vstack([kernel.between(np, strip, centres) for strip in strips])
+            basis = blas.dtrsm(1.0, factor, links.T, lower=1, overwrite_b=1)
+            prior = kernel.diagonal(np, sample.features[chunk])
+            missed = np.maximum(prior - np.einsum("ij,ij->j", basis, basis), JITTER * prior)
+            deviation = np.sqrt(noise[chunk] + missed)
+            basis /= deviation
+            blas.dsyrk(1.0, basis, beta=1.0, c=precision, lower=1, overwrite_c=1)
+            evidence[:] += basis @ (sample.targets[chunk] / deviation)
+        coefficients = cho_solve(cho_factor(precision, lower=True), evidence)
+        weights = solve_triangular(factor, coefficients, lower=True, trans="T")
+        # For its variance, each centre stands for an equal share of the rows.
+        return candidate.process(centres, noise[chosen] * size / len(readings), weights)
+
+    held = readings.take(scored)
+    mean, variance = np.full((2, len(readings)), np.nan)
+    mean[scored], variance[scored] = absorb(training).predict(np, held.x, held.engine)
+    return absorb(np.setdiff1d(np.arange(len(readings)), training)), (mean, variance)

@@ -1,0 +1,100 @@
+"""The region that the training points cover."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.deck.folds import subsample
+from gaspath.deck.kernels import squared_distances
+
+# How far a point may lie past any face, as a share of each input's range.
+_MARGIN = 0.02
+# A hull cuts the corners that few points fill, so its faces also get this share of the points' spacing.
+_HULL_MARGIN = 0.35
+# An input that never changed counts as the same within this share of its value, or this much of zero.
+_FIXED_TOLERANCE = 1e-3
+# A hole is wider than this per input, and than this many times the gap beside the loneliest point.
+_HOLE, _HOLE_GAPS = 0.25, 1.5
+_HULL_INPUTS, _HULL_ROWS, _LANDMARKS, _LANDMARK_CHOICES = 4, 300, 300, 20_000
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """Within each input's range, near the convex hull of the points, and in no wide hole between them."""
+
+    low: Array
+    span: Array
+    normals: Array
+    """A column per flat face that bounds the points, in shares of each range. The ranges' own come first."""
+    offsets: Array
+    margins: Array
+    landmarks: Array
+    radius: float
+
+    @classmethod
+    def around(cls, x: Array) -> Self:
+        low, varying = x.min(axis=0), np.ptp(x, axis=0) > 0
+        fixed_span = _FIXED_TOLERANCE / _MARGIN * np.where(low == 0, 1.0, np.abs(low))
+        span = np.where(varying, np.ptp(x, axis=0), fixed_span)
+        shares = (x - low) / span
+        landmarks = _spread_out(shares[subsample(len(x), _LANDMARK_CHOICES, 0)])
+        faces = _faces(landmarks, varying)
+        normals = np.vstack([np.eye(len(low)), -np.eye(len(low)), faces]).T
+        parts = np.array_split(shares, 1 + len(shares) // 2000)
+        offsets = np.max([(part @ normals).max(axis=0) for part in parts], axis=0)
+        spacing = np.ptp(landmarks @ normals, axis=0) * len(landmarks) ** (-1 / max(varying.sum(), 1))
+        margins = _MARGIN + _HULL_MARGIN * spacing * (np.arange(len(offsets)) >= 2 * len(low))
+
+        gaps = squared_distances(np, landmarks, landmarks)
+        np.fill_diagonal(gaps, np.inf)
+        loneliest = float(gaps.min(axis=1).max()) if len(landmarks) > 1 else 0.0
+        farthest = max(float(squared_distances(np, part, landmarks).min(axis=1).max()) for part in parts)
+        radius = max(_HOLE * varying.sum() ** 0.5, _HOLE_GAPS * max(loneliest, farthest) ** 0.5)
+        return cls(low, span, normals, offsets, margins, landmarks, float(radius))
+
+    def contains(self, xp: Any, x: Any, leeway: float = 1.0) -> Any:
+        """Whether each row lies inside. ``leeway`` scales the margins."""
+        shares = (x - xp.asarray(self.low)) / xp.asarray(self.span)
+        excess = shares @ xp.asarray(self.normals) - xp.asarray(self.offsets + leeway * self.margins)
+        nearest = xp.min(squared_distances(xp, shares, xp.asarray(self.landmarks)), axis=1)
+        return (xp.max(excess, axis=1) <= 0.0) & (nearest <= self.radius**2)
+
+    @property
+    def points(self) -> Array:
+        """Training points that span the envelope, in the inputs' units."""
+        return self.low + self.landmarks * self.span
+
+
+def _spread_out(shares: Array) -> Array:
+    """Distinct rows, each in turn the farthest from those before."""
+    chosen, distances = [0], np.full(len(shares), np.inf)
+    while len(chosen) < _LANDMARKS:
+        distances = np.minimum(distances, ((shares - shares[chosen[-1]]) ** 2).sum(axis=1))
+        if distances.max() == 0:
+            break
+        chosen.append(int(distances.argmax()))
+    return shares[chosen]
+
+
+def _faces(shares: Array, varying: Array) -> Array:
+    """Unit normals: the hull's for a few inputs; for many, the diagonals and the principal directions."""
+    from scipy.spatial import ConvexHull
+
+    points, inputs = shares[:, varying], int(varying.sum())
+    if inputs < 2:
+        return np.empty((0, len(varying)))
+    principal = np.linalg.svd(points - points.mean(axis=0))[2]
+    if inputs <= _HULL_INPUTS and len(points) > inputs + 1:
+        # Joggling lets Qhull take points that lie in a plane or on a grid.
+        others = ConvexHull(points[:_HULL_ROWS], qhull_options="QJ").equations[:, :-1]
+    else:
+        axes = np.eye(inputs)
+        diagonals = np.array([one + sign * other for one, other in combinations(axes, 2) for sign in (1, -1)])
+        others = np.vstack([diagonals, -diagonals]) / np.sqrt(2)
+    directions = np.unique(np.vstack([principal, -principal, others]).round(3), axis=0)
+    normals = np.zeros((len(directions), len(varying)))
+    normals[:, varying] = directions
+    return normals

@@ -1,0 +1,184 @@
+"""A deck as a table on a grid, and in the CSV form that NASA's Aviary reads."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.core.types import Array
+from gaspath.deck.model import Deck
+from gaspath.deck.points import table_of
+from gaspath.deck.similarity import find_altitude, find_mach, named
+from gaspath.files.model_file import Column
+from gaspath.files.names import matching
+from gaspath.files.output import replacing
+from gaspath.files.table import Table
+from gaspath.files.units import convert, kind
+
+MOST_GRID_POINTS = 2_000_000
+_MOST_TESTED_LEVELS, _LEVELS, _DEFAULT_POINTS = 20, 9, 20_000
+# By kind of unit: Aviary's unit, and its name for a column by the first pattern that fits.
+_AVIARY = {
+    "force": (
+        "lbf",
+        {
+            "Gross Thrust": r".*gross.*|fg",
+            "Ram Drag": r"(.* )?(ram|drag|fram)( .*)?",
+            "Tailpipe Thrust": r".*tailpipe.*",
+            "Thrust": r".*",
+        },
+    ),
+    "mass flow": (
+        "lb/h",
+        {"NOx Rate": r".*nox.*", "Fuel Flow": r"(?!.*(afterburn|reheat| ab))(.*fuel.*|wf.*|ff)"},
+    ),
+    "power": ("hp", {"Shaft Power Corrected": r".*corrected.*", "Shaft Power": r".*"}),
+    "temperature": ("degR", {"T4": r"(.* )?tt?4( .*)?"}),
+}
+
+Grid = Mapping[str, ArrayLike] | None
+
+
+def tabulate(deck: Deck, grid: Grid = None, *, extrapolate: bool = False, level: float = 0.95) -> Any:
+    """The deck's predictions at every combination of the inputs' levels, as a Polars frame.
+
+    ``grid`` gives levels by input, in the deck's units. Other inputs get the levels that were tested, or
+    even steps. Points outside the envelope are left out, unless ``extrapolate``.
+    """
+    return grid_table(deck, grid, extrapolate, level).to_frame()
+
+
+def grid_table(deck: Deck, grid: Grid, extrapolate: bool, level: float) -> Table:
+    table = deck.predict_table(table_of(deck.inputs, _combinations(_levels(deck, grid))), level)
+    if extrapolate:
+        return table
+    inside = table.frame.filter("in_envelope")
+    return replace(table, frame=inside, notes=_left_out(len(table) - inside.height, len(table)))
+
+
+def write_aviary(
+    deck: Deck, path: str | Path, grid: Grid = None, *, extrapolate: bool = False
+) -> tuple[str, ...]:
+    """Write an Aviary engine deck, and return notes on it.
+
+    The inputs are Mach number, altitude and one power setting, which becomes the throttle; ``grid`` must
+    hold any other input at one value. A flight condition keeps its whole throttle sweep if any of that lies
+    in the envelope.
+    """
+    mach, altitude, levels = find_mach(deck.inputs), find_altitude(deck.inputs), _levels(deck, grid)
+    if mach is None or altitude is None or kind(deck.inputs[altitude].unit) != "length":
+        raise GaspathError(
+            "Aviary needs a deck with the inputs mach and altitude, and a unit for the altitude."
+        )
+    swept = [
+        index for index, values in enumerate(levels) if index not in (mach, altitude) and len(values) > 1
+    ]
+    if len(swept) != 1:
+        names = ", ".join(deck.inputs[index].name for index in swept) or "none"
+        raise GaspathError(
+            f"Aviary takes one power setting besides Mach and altitude, and this grid varies {names}. "
+            "Hold any other input at one value, as in --grid 'NAME=0'."
+        )
+    x, setting = _combinations(levels), deck.inputs[swept[0]]
+    x = x[np.lexsort((x[:, swept[0]], x[:, altitude], x[:, mach]))]
+    means, _, inside = deck.evaluate(x)
+    sweep = len(levels[swept[0]])
+    kept = np.repeat(inside.reshape(-1, sweep).any(axis=1) | extrapolate, sweep)
+    notes = [*_left_out(int(np.sum(~kept)), len(x)), f"Throttle is the deck's input '{setting.name}'"]
+    if outside := np.sum(kept & ~inside):
+        notes.append(f"{outside:,} of the {kept.sum():,} rows lie outside the tested envelope")
+
+    columns = {
+        "Mach Number (input)": x[:, mach],
+        "Altitude (ft, input)": convert(x[:, altitude], deck.inputs[altitude].unit or "", "ft"),
+        "Throttle (input)": x[:, swept[0]],
+    }
+    results = [(output.column, mean) for output, mean in zip(deck.outputs, means, strict=True)]
+    for column, values in (*results, (setting, x[:, swept[0]])):
+        name, unit = _aviary_name(column)
+        if name and (title := f"{name} ({unit}, output)") not in columns:
+            columns[title] = convert(values, column.unit or "", unit)
+        elif column is not setting:
+            notes.append(f"'{column.name}' is left out: its name and unit match nothing that Aviary reads")
+    if len(columns) == 3:
+        raise GaspathError(
+            "Aviary reads thrust, shaft power and fuel flow, with units, and this deck gives none."
+        )
+    comments = [f"engine deck from gaspath, method {deck.method}", *notes]
+    lines = [f"# {' '.join(comment.split())}" for comment in comments] + ["", ", ".join(columns)]
+    lines += [
+        ", ".join(f"{value:.8g}" for value in row) for row in np.column_stack([*columns.values()])[kept]
+    ]
+    with replacing(path) as scratch:
+        scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return tuple(notes)
+
+
+def parse_levels(name: str, text: str) -> Array:
+    """Levels typed as 'first:last:count' or as values between spaces."""
+    try:
+        if ":" not in text:
+            return np.array(text.split(), float)
+        first, last, count = text.split(":")
+        if int(count) > MOST_GRID_POINTS:
+            raise GaspathError(f"--grid: {count} levels of {name} are more than {MOST_GRID_POINTS:,}.")
+        return np.linspace(float(first), float(last), int(count))
+    except GaspathError:
+        raise
+    except ValueError as error:
+        raise GaspathError(
+            f"--grid: '{name}={text}' is not like '{name}=0:10:6' or '{name}=0 2 5'."
+        ) from error
+
+
+def _levels(deck: Deck, grid: Grid) -> list[Array]:
+    names = [column.name for column in deck.inputs]
+    given = {}
+    for name, values in (grid or {}).items():
+        found, levels = matching(name, names), np.unique(np.asarray(values, float))
+        if len(found) != 1:
+            raise GaspathError(f"--grid: the deck has no input '{name}'. {did_you_mean(name, names)}")
+        if not len(levels) or not np.isfinite(levels).all():
+            raise GaspathError(f"--grid: give {name} at least one level, and only finite ones.")
+        given[found[0]] = levels
+    affordable = max(2, int(_DEFAULT_POINTS ** (1 / len(names))))
+    grid_levels = []
+    for column, values in zip(deck.inputs, deck.outputs[0].validation.x.T, strict=True):
+        tested = np.unique([*values, column.low, column.high])
+        if len(tested) > min(_MOST_TESTED_LEVELS, affordable):
+            tested = np.linspace(tested[0], tested[-1], min(_LEVELS, affordable))
+        grid_levels.append(given.get(column.name, tested))
+    return grid_levels
+
+
+def _combinations(levels: Sequence[Array]) -> Array:
+    if (count := math.prod(map(len, levels))) > MOST_GRID_POINTS:
+        raise GaspathError(
+            f"The grid has {count:,} points, more than {MOST_GRID_POINTS:,}. Give --grid fewer."
+        )
+    indices = np.unravel_index(np.arange(count), [len(values) for values in levels])
+    return np.column_stack([values[index] for values, index in zip(levels, indices, strict=True)])
+
+
+def _left_out(dropped: int, total: int) -> tuple[str, ...]:
+    if dropped == total:
+        raise GaspathError(
+            "The whole grid lies outside the tested envelope. Change --grid, or add --extrapolate."
+        )
+    note = f"left out {dropped:,} of {total:,} grid points outside the tested envelope (--extrapolate keeps them)"
+    return (note,) if dropped else ()
+
+
+def _aviary_name(column: Column) -> tuple[str | None, str]:
+    measures = kind(column.unit)
+    # A thrust in pounds is in pounds of force.
+    if measures == "mass" and named(re.compile(r".*thrust.*"), column.name):
+        measures = "force"
+    unit, patterns = _AVIARY.get(measures or "", ("", {}))
+    return next((name for name, text in patterns.items() if named(re.compile(text), column.name)), None), unit

@@ -1,0 +1,132 @@
+"""Tuning a kernel and its noise to the most probable values, with exact gradients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from gaspath.core.types import Array
+from gaspath.deck.kernels import LEVEL_VARIANCE, Kernel, matern, squared_distances, usable_bends, warp
+from gaspath.deck.process import JITTER
+
+# Normal priors as (mean, deviation). Per input: log width, bend, gain and the logit of the share.
+_PER_INPUT = np.array([(0.3, 1.2), (0.0, 0.35), (0.0, 0.15), (0.0, 2.0)])
+# Then the logarithms of the variance, the trend, the noise floor and the proportional noise.
+_SHARED = np.array([(0.0, 3.0), (-1.0, 2.5), (-10.0, 5.0), (-9.0, 5.0)])
+# A search that starts with little noise can stall where it explains noise as signal.
+_STARTING_NOISE = (-7.0, -8.0)
+_BOUND_DEVIATIONS, _LONGEST_STEP = 4, 1.5
+_FAILED = 1e12
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Training rows as a process sees them."""
+
+    features: Array
+    targets: Array
+    noise_shapes: Array
+    """Per row, the variance of the target for a unit noise floor and for unit proportional noise."""
+
+    def take(self, rows: Array) -> "Sample":
+        return Sample(self.features[rows], self.targets[rows], self.noise_shapes[rows])
+
+
+def unpack(vector: Array, product: bool, smooth: bool) -> tuple[Kernel, Array]:
+    """The kernel and the two noise variances that a vector of parameters stands for."""
+    log_widths, bends, gains, logits = vector[: -len(_SHARED)].reshape(len(_PER_INPUT), -1)
+    shared = np.exp(vector[-len(_SHARED) :])
+    shares = 1 / (1 + np.exp(-logits))
+    return Kernel(product, smooth, np.exp(log_widths), bends, gains, shares, *shared[:2].tolist()), shared[2:]
+
+
+def tune(
+    blocks: Sequence[Sample], product: bool, smooth: bool, start: Array | None = None, iterations: int = 50
+) -> tuple[Array, float]:
+    """The most probable parameters for independent blocks of rows, and their negative log posterior."""
+    mean, deviation = np.vstack([np.repeat(_PER_INPUT, blocks[0].features.shape[1], axis=0), _SHARED]).T
+    if start is None:
+        start = np.concatenate([mean[: -len(_STARTING_NOISE)], _STARTING_NOISE])
+    step = np.minimum(deviation, _LONGEST_STEP)
+
+    def objective(steps: Array) -> tuple[float, Array]:
+        vector = steps * step
+        away = (vector - mean) / deviation
+        cost, gradient = away @ away / 2, away / deviation
+        for block in blocks:
+            block_cost, block_gradient = negative_log_likelihood(*unpack(vector, product, smooth), block)
+            cost, gradient = cost + block_cost, gradient + block_gradient
+        return cost, gradient * step
+
+    bounds = (mean[:, None] + np.outer(deviation, (-_BOUND_DEVIATIONS, _BOUND_DEVIATIONS))) / step[:, None]
+    options = {"maxiter": iterations, "ftol": 1e-4, "maxcor": 20}
+    found = minimize(objective, start / step, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return found.x * step, float(found.fun)
+
+
+def negative_log_likelihood(kernel: Kernel, noise: Array, sample: Sample) -> tuple[float, Array]:
+    """The cost, and its gradient by the parameters as :func:`unpack` orders them.
+
+    The derivative by any parameter is the sum of (K⁻¹ - ααᵀ) / 2 times that of K (Rasmussen and Williams,
+    Gaussian Processes for Machine Learning, equation 5.9).
+    """
+    rows, inputs = sample.features.shape
+    warped = warp(np, sample.features, kernel.bends)
+    positions = warped / kernel.widths
+    if kernel.product:
+        distances = np.abs(positions.T[:, :, None] - positions.T[:, None, :])
+        correlations, decay = matern(np, distances, kernel.smooth)
+        factors = 1 + kernel.shares[:, None, None] * (correlations - 1)
+        local = kernel.variance * factors.prod(axis=0)
+    else:
+        distances = np.sqrt(squared_distances(np, positions, positions))
+        correlations, decay = matern(np, distances, kernel.smooth)
+        local = kernel.variance * correlations
+    trend = kernel.trend * (1 + warped @ warped.T)
+    amplitude = kernel.amplitude(np, sample.features)
+    amplitudes = np.outer(amplitude, amplitude)
+    covariance = amplitudes * (local + trend) + LEVEL_VARIANCE
+    covariance.flat[:: rows + 1] += sample.noise_shapes @ noise + JITTER * covariance.diagonal()
+
+    factor, failed = lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)
+    if failed:
+        return _FAILED, np.zeros(len(_PER_INPUT) * inputs + len(_SHARED))
+    whitener = lapack.dtrtri(factor, lower=1)[0]
+    whitened = whitener @ sample.targets
+    weights = whitened @ whitener
+    pull = (whitener.T @ whitener - np.outer(weights, weights)) / 2
+    by_noise = pull.diagonal() @ sample.noise_shapes * noise
+    pull *= amplitudes
+
+    # Minus the correlation's derivative by the distance, over the distance.
+    falling = (1 + distances) * decay / 3 if kernel.smooth else decay
+    local_pull = pull * local
+    if kernel.product:
+        others = local_pull / factors
+        links = others * falling
+        linked = (links @ positions.T[:, :, None])[:, :, 0].T
+        by_position = 2 * kernel.shares * (linked - links.sum(axis=2).T * positions)
+        # share · (correlation - 1) is factor - 1.
+        by_share = (local_pull.sum() - others.sum(axis=(1, 2))) * (1 - kernel.shares)
+    else:
+        links = pull * falling
+        by_position = 2 * kernel.variance * (links @ positions - links.sum(axis=1)[:, None] * positions)
+        by_share = np.zeros(inputs)
+    by_warped = by_position / kernel.widths + 2 * kernel.trend * pull @ warped
+    local_rows, trend_rows = local_pull.sum(axis=1), (pull * trend).sum(axis=1)
+    gradient = [
+        -(by_position * positions).sum(axis=0),
+        (by_warped * _warp_by_bend(sample.features, warped, kernel.bends)).sum(axis=0),
+        2 * (local_rows + trend_rows) @ sample.features,
+        by_share,
+        [local_rows.sum(), trend_rows.sum()],
+        by_noise,
+    ]
+    return float(np.log(factor.diagonal()).sum() + whitened @ whitened / 2), np.concatenate(gradient)
+
+
+def _warp_by_bend(features: Array, warped: Array, bends: Array) -> Array:
+    bends = usable_bends(bends)
+    return (features * np.exp(features * bends) - warped * np.cosh(bends)) / np.sinh(bends) - 1

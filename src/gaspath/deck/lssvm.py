@@ -1,0 +1,105 @@
+"""The least-squares support vector machine, and the goshawk search for its two settings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from gaspath.core.types import Array
+from gaspath.deck.folds import SEARCH_FOLDS, assign_folds, subsample
+from gaspath.deck.kernels import squared_distances
+from gaspath.deck.published import Standardiser, SupportVectors
+from gaspath.learning.search import Found, northern_goshawk
+
+# Table 4 of the paper: the box of (penalty, squared kernel width), and the search's budget.
+SEARCH_LOW, SEARCH_HIGH = (0.1, 0.1), (200.0, 800.0)
+POPULATION, ITERATIONS = 10, 30
+# The cost grows with the cube of the rows, so larger tables are sampled.
+SEARCH_ROWS, FIT_ROWS = 300, 3000
+
+
+@dataclass(frozen=True)
+class LssvmSettings:
+    """The defaults are ours: the paper gives none for its untuned machine."""
+
+    penalty: float = 50.0
+    """γ, the weight of squared errors."""
+    width: float = 4.0
+    """σ² in exp(-distance² / 2σ²), for standardised inputs."""
+
+
+def fit_lssvm(x: Array, y: Array, settings: LssvmSettings, seed: int = 0) -> SupportVectors:
+    """Solve the paper's equation 15."""
+    rows = subsample(len(y), FIT_ROWS, seed)
+    scaling = Standardiser.of(x)
+    centres = scaling.apply(x[rows])
+    whitener = _whitener(squared_distances(np, centres, centres), settings.penalty, settings.width)
+    weights, bias, _ = _solve(whitener, y[rows])
+    return SupportVectors(scaling, centres, settings.width, weights, bias)
+
+
+class FoldErrors:
+    """The errors that refitting without each fold would give, from one factorisation.
+
+    With P the inverse of equation 15's matrix and α the weights of the fit to all rows, the errors of a
+    fold are P[fold, fold]⁻¹ α[fold] (An, Liu and Venkatesh, 2007).
+    """
+
+    def __init__(self, x: Array, y: Array, folds: Array) -> None:
+        scaled = Standardiser.of(x).apply(x)
+        self._distances, self._y = squared_distances(np, scaled, scaled), y
+        # Folds are padded to one size, to be solved as a stack.
+        sizes = np.bincount(folds)
+        self._real = np.arange(sizes.max()) < sizes[:, None]
+        self._rows = np.zeros(self._real.shape, int)
+        self._rows[self._real] = np.argsort(folds, kind="stable")
+        self._pairs = self._real[:, :, None] & self._real[:, None, :]
+        self._padding = np.eye(sizes.max()) * ~self._pairs
+
+    def __call__(self, penalty: float, width: float) -> Array:
+        whitener = _whitener(self._distances, penalty, width)
+        weights, _, ones = _solve(whitener, self._y)
+        columns, fold_ones = whitener.T[self._rows], ones[self._rows]
+        blocks = (
+            columns @ columns.transpose(0, 2, 1) - fold_ones[:, :, None] * (fold_ones / ones.sum())[:, None]
+        )
+        solved = np.linalg.solve(np.where(self._pairs, blocks, self._padding), weights[self._rows, None])
+        errors = np.empty(len(weights))
+        errors[self._rows[self._real]] = solved[self._real, 0]
+        return errors
+
+
+def search_lssvm(
+    x: Array,
+    y: Array,
+    groups: Array,
+    seed: int = 0,
+    population: int = POPULATION,
+    iterations: int = ITERATIONS,
+) -> tuple[LssvmSettings, Found]:
+    """The settings with the least five-fold root mean square error."""
+    rows = subsample(len(y), SEARCH_ROWS, seed)
+    fold_errors = FoldErrors(x[rows], y[rows], assign_folds(groups[rows], SEARCH_FOLDS, seed))
+    found = northern_goshawk(
+        lambda position: float(np.linalg.norm(fold_errors(*position))) / len(rows) ** 0.5,
+        SEARCH_LOW,
+        SEARCH_HIGH,
+        population=population,
+        iterations=iterations,
+        seed=seed,
+    )
+    return LssvmSettings(*found.position.tolist()), found
+
+
+def _whitener(distances: Array, penalty: float, width: float) -> Array:
+    """The inverse Cholesky factor of Ω + I/γ."""
+    matrix = np.exp(distances * (-0.5 / width))
+    matrix.flat[:: len(matrix) + 1] += 1 / penalty
+    return lapack.dtrtri(lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+
+
+def _solve(whitener: Array, y: Array) -> tuple[Array, float, Array]:
+    """The weights α, the bias b, and (Ω + I/γ)⁻¹ applied to ones."""
+    ones = whitener.sum(axis=1) @ whitener
+    bias = float(ones @ y / ones.sum())
+    return whitener @ (y - bias) @ whitener, bias, ones

@@ -1,0 +1,46 @@
+"""Fitting and cross-validating one output by one of the paper's four methods."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.progress import track
+from gaspath.core.types import Array
+from gaspath.deck.conditioning import Prediction
+from gaspath.deck.folds import scored_folds
+from gaspath.deck.lssvm import LssvmSettings, fit_lssvm, search_lssvm
+from gaspath.deck.published import Network, Published, SupportVectors
+
+METHODS = ("auto", "lssvm", "ngo-lssvm", "dnn", "pso-dnn")
+NESTED_ROWS = 150
+"""Up to this many rows, each fold runs its own goshawk search. A swarm costs too much for that."""
+
+
+def fit_published(
+    method: str, x: Array, y: Array, groups: Array, folds: Array, seed: int
+) -> tuple[Published, Prediction, dict[str, float], tuple[float, ...]]:
+    """The model, each row's prediction without its fold, the settings, and the search's progress."""
+    train: Callable[[Array, Array, Any, int], SupportVectors | Network]
+    search: Callable[..., Any]
+    settings: Any
+    if method.endswith("dnn"):
+        from gaspath.deck.network import NetworkSettings, fit_network, search_network
+
+        train, search, settings = fit_network, search_network, NetworkSettings()
+    else:
+        train, search, settings = fit_lssvm, search_lssvm, LssvmSettings()
+    history = ()
+    if method in ("ngo-lssvm", "pso-dnn"):
+        settings, found = search(x, y, groups, seed)
+        history = found.history
+
+    mean, variance = np.full((2, len(y)), np.nan)
+    for training, scored in track(scored_folds(folds), "Cross-validating"):
+        own = settings
+        if method == "ngo-lssvm" and len(y) <= NESTED_ROWS:
+            own = search(x[training], y[training], groups[training], seed)[0]
+        model = Published.around(train(x[training], y[training], own, seed), x[training])
+        mean[scored], variance[scored] = model.predict(np, x[scored])
+    return Published.around(train(x, y, settings, seed), x), (mean, variance), asdict(settings), history

@@ -1,0 +1,175 @@
+"""A fitted deck, and its predictions."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.progress import track
+from gaspath.core.types import Array
+from gaspath.deck.envelope import Envelope
+from gaspath.deck.points import LeftOut, read_columns, unit_notes
+from gaspath.deck.prior import EnginePrior
+from gaspath.deck.process import Blend
+from gaspath.deck.published import Published
+from gaspath.deck.scores import Validation
+from gaspath.deck.uncertainty import Tolerance, parse_tolerances
+from gaspath.files.model_file import Column, ModelCard, ModelFile, write_model
+from gaspath.files.read import as_table
+from gaspath.files.table import Table
+from gaspath.learning.intervals import Calibration, check_level
+
+_CHUNK_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    """One method's model of one output: a blend for ``auto``, or one of the paper's."""
+
+    calibration: Calibration
+    blend: Blend | None = None
+    published: Published | None = None
+
+    def predict(self, xp: Any, x: Any, level: float, engine: Any = None) -> tuple[Any, Any]:
+        """The expected reading at each row, and the half width of its interval."""
+        if self.published is not None:
+            mean, variance = self.published.predict(xp, x)
+        else:
+            assert self.blend is not None
+            mean, variance = self.blend.predict(xp, x, engine)
+        return mean, self.calibration.factor(level) * xp.sqrt(variance)
+
+
+@dataclass(frozen=True)
+class Output:
+    column: Column
+    surrogate: Surrogate
+    validation: Validation
+    with_engine: Surrogate | None = None
+    """Used in place of ``surrogate`` wherever the engine model runs."""
+    settings: dict[str, float] = field(default_factory=dict)
+    search_history: tuple[float, ...] = ()
+    """The least error after each iteration of a search."""
+
+    def predict(self, x: Array, level: float, engine: Array | None) -> Array:
+        """The expected readings and the half widths, as two rows."""
+        result = np.empty((2, len(x)))
+        plain = np.ones(len(x), bool)
+        if self.with_engine is not None and engine is not None:
+            plain = np.isnan(engine)
+            for rows in _chunks(~plain, self.column.name):
+                result[:, rows] = self.with_engine.predict(np, x[rows], level, engine[rows])
+        for rows in _chunks(plain, self.column.name):
+            result[:, rows] = self.surrogate.predict(np, x[rows], level)
+        return result
+
+
+@dataclass(frozen=True)
+class Deck:
+    """A performance deck, from :func:`gaspath.deck.fit` or :func:`gaspath.load`."""
+
+    method: str
+    inputs: tuple[Column, ...]
+    outputs: tuple[Output, ...]
+    envelope: Envelope
+    points: int
+    protocol: str
+    """How the outputs' validations were made."""
+    left_out: tuple[LeftOut, ...] = ()
+    notes: tuple[str, ...] = ()
+    prior: EnginePrior | None = None
+    tolerances: dict[str, Tolerance] = field(default_factory=dict)
+    simulated: bool = False
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (*self.inputs, *(output.column for output in self.outputs))
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        level: float = 0.95,
+        units: Mapping[str, str] | None = None,
+        uncertainty: Mapping[str, str | float] | None = None,
+    ) -> Any:
+        """A frame with the inputs, then ``Y, Y_low, Y_high`` for each output ``Y``, then ``in_envelope``.
+
+        ``data`` is a path, a frame or a dict of columns. ``uncertainty`` widens the intervals by the
+        instruments' stated limits, as in ``{"altitude": "30 m", "fuel_flow": "1%"}``.
+        """
+        return self.predict_table(as_table(data, units), level, uncertainty).to_frame(like=data)
+
+    def predict_table(
+        self, table: Table, level: float = 0.95, uncertainty: Mapping[str, str | float] | None = None
+    ) -> Table:
+        tolerances = self.tolerances | parse_tolerances(uncertainty or {}, self.columns)
+        x = read_columns(table, self.inputs)
+        means, half_widths, inside = self.evaluate(x, check_level(level))
+        if tolerances:
+            deviations = self._carried_deviations(x, means, tolerances)
+            half_widths = np.hypot(half_widths, NormalDist().inv_cdf((1 + level) / 2) * deviations)
+
+        columns = {column.name: table.numbers(column.name) for column in self.inputs}
+        units = {column.name: table.unit(column.name) or column.unit for column in self.inputs}
+        for output, mean, half in zip(self.outputs, means, half_widths, strict=True):
+            for suffix, values in (("", mean), ("_low", mean - half), ("_high", mean + half)):
+                columns[output.column.name + suffix] = values
+                units[output.column.name + suffix] = output.column.unit
+        notes = [*table.notes, *unit_notes(table, self.inputs)]
+        missing = np.isnan(x).any(axis=1)
+        if missing.any():
+            notes.append(f"{missing.sum():,} of {len(x):,} rows lack an input, and have no prediction")
+        if outside := np.sum(~inside & ~missing):
+            notes.append(f"{outside:,} of {len(x):,} rows lie outside the tested envelope")
+        return replace(Table.of(columns | {"in_envelope": inside}, units), notes=tuple(notes))
+
+    def evaluate(self, x: Array, level: float = 0.95) -> tuple[Array, Array, Array]:
+        """For inputs in the deck's units: a row of means and of half widths per output, and ``in_envelope``."""
+        known = np.isfinite(x).all(axis=1)
+        results = np.full((2, len(self.outputs), len(x)), np.nan)
+        inside = np.zeros(len(x), bool)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows in _chunks(known, "the envelope"):
+                inside[rows] = self.envelope.contains(np, x[rows])
+            engine = self.prior.values(self.inputs, x[known]) if self.prior and known.any() else {}
+            for index, output in enumerate(self.outputs):
+                results[:, index, known] = output.predict(x[known], level, engine.get(output.column.name))
+        return results[0], results[1], inside
+
+    def _carried_deviations(self, x: Array, means: Array, tolerances: Mapping[str, Tolerance]) -> Array:
+        """Each output's standard deviation from independent errors of the instruments."""
+        variances = np.zeros_like(means)
+        for index, column in enumerate(self.inputs):
+            if column.name in tolerances:
+                step = np.zeros_like(x)
+                step[:, index] = tolerances[column.name].deviation(x[:, index])
+                variances += ((self.evaluate(x + step)[0] - self.evaluate(x - step)[0]) / 2) ** 2
+        for index, output in enumerate(self.outputs):
+            variances[index] += tolerances.get(output.column.name, Tolerance()).deviation(means[index]) ** 2
+        return np.sqrt(variances)
+
+    def save(self, path: str | Path) -> None:
+        scores = {
+            f"{output.column.name} {name}": value
+            for output in self.outputs
+            for name, value in output.validation.scores().items()
+            if name != "mse" and np.isfinite(value)
+        }
+        card = ModelCard("deck", self.method, self.columns, scores, self.protocol, self.notes, self.simulated)
+        write_model(path, card, self)
+
+
+def from_file(file: ModelFile) -> Deck:
+    return file.content(Deck, "deck")
+
+
+def _chunks(chosen: Array, what: str) -> Iterator[Array]:
+    """The chosen rows, few enough at a time to stay in the processor's cache."""
+    rows = np.flatnonzero(chosen)
+    starts = range(0, len(rows), _CHUNK_ROWS)
+    for start in track(starts, f"Predicting {what}") if len(starts) > 20 else starts:
+        yield rows[start : start + _CHUNK_ROWS]

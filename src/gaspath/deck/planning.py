@@ -1,0 +1,151 @@
+"""Choosing the next points to test."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.deck.auto import RETUNED_ROWS, fit_blend
+from gaspath.deck.candidates import Readings
+from gaspath.deck.folds import subsample
+from gaspath.deck.model import Deck, Output
+from gaspath.deck.points import read_columns, table_of
+from gaspath.deck.process import Blend
+from gaspath.deck.similarity import View, views
+from gaspath.files.read import as_table
+from gaspath.files.table import Table
+
+MOST_SUGGESTED = 500
+_CHOICES, _TRIALS = 1200, 20_000
+# Made-up points may lie this share of the envelope's margins outside the tested points.
+_LEEWAY = 0.15
+# Set points are rounded to about this share of their range.
+_RESOLUTION = 0.002
+# An input follows from the others if they leave less than this share of its spread unexplained.
+_TIED = 0.1
+
+
+def suggest(
+    deck: Deck, count: int = 5, *, among: Any = None, units: Mapping[str, str] | None = None, seed: int = 0
+) -> Any:
+    """The ``count`` points whose readings would most reduce the deck's error, the best first.
+
+    They lie within the tested envelope, or are rows of ``among``. With an engine, that must run at them.
+    The frame also holds the deck's predictions there.
+    """
+    table = None if among is None else as_table(among, units)
+    return suggest_table(deck, count, table, seed).to_frame(like=among)
+
+
+def suggest_table(deck: Deck, count: int, among: Table | None = None, seed: int = 0) -> Table:
+    if not 1 <= count <= MOST_SUGGESTED:
+        raise GaspathError(f"Ask for 1 to {MOST_SUGGESTED} points, not {count}.")
+    x = (
+        _within_envelope(deck, np.random.default_rng(seed))
+        if among is None
+        else read_columns(among, deck.inputs)
+    )
+    x = np.unique(x[~np.isnan(x).any(axis=1)], axis=0)
+    x = x[subsample(len(x), _CHOICES, seed)]
+    engine = deck.prior.values(deck.inputs, x) if deck.prior and len(x) else {}
+    reached = np.all([np.ones(len(x), bool), *(~np.isnan(values) for values in engine.values())], axis=0)
+    x, engine = x[reached], {name: values[reached] for name, values in engine.items()}
+    if len(x) < count:
+        raise GaspathError(
+            f"There are only {len(x)} distinct points within reach to choose from. Ask for fewer."
+        )
+    beliefs = [_belief(deck, output, x, engine.get(output.column.name)) for output in deck.outputs]
+    return deck.predict_table(table_of(deck.inputs, x[_most_informative(beliefs, count)]))
+
+
+def _most_informative(beliefs: list[tuple[Array, Array]], count: int) -> list[int]:
+    """Greedily, the points that remove the most variance from all points (Cohn's criterion)."""
+    chosen: list[int] = []
+    for _ in range(count):
+        gains = np.sum([np.einsum("ij,ij->i", c, c) / (c.diagonal() + noise) for c, noise in beliefs], axis=0)
+        gains[chosen] = -np.inf
+        best = int(gains.argmax())
+        chosen.append(best)
+        for covariance, noise in beliefs:
+            covariance -= np.outer(
+                covariance[best], covariance[best] / (covariance[best, best] + noise[best])
+            )
+    return chosen
+
+
+def _belief(deck: Deck, output: Output, x: Array, engine: Array | None) -> tuple[Array, Array]:
+    """The covariance of an output's errors at ``x``, and the noise there, over the output's variance."""
+    blend, known = (output.with_engine or output.surrogate).blend, output.validation
+    if blend is None:
+        # The paper's models say nothing of their errors' shape, so processes stand in for them.
+        readings = Readings(known.x, known.measured).take(subsample(len(known.x), RETUNED_ROWS, 0))
+        blend = fit_blend(views(deck.inputs, output.column, readings.x), readings)
+    covariance, noise = _covariance(blend, x, engine)
+    variance = float(known.measured.var())
+    if variance == 0:
+        return np.zeros_like(covariance), np.ones_like(noise)
+    return covariance / variance, noise / variance + 1e-9
+
+
+def _covariance(blend: Blend, x: Array, engine: Array | None) -> tuple[Array, Array]:
+    blended = blend.predict(np, x, engine)[0]
+    covariance, noise = np.zeros((len(x), len(x))), np.zeros(len(x))
+    for share, process in zip(blend.shares, blend.processes, strict=True):
+        features, base, scale = process.transform.place(np, x, engine)
+        links = process.kernel.between(np, features, process.centres)
+        whitened = links @ process.whitener.T
+        values, slope = process.transform.values(np, links @ process.weights)
+        mean, slope = base + scale * values, scale * slope
+        doubt = process.kernel.between(np, features, features) - whitened @ whitened.T
+        covariance += share * (doubt * np.outer(slope, slope) + np.outer(mean - blended, mean - blended))
+        noise += share * (process.noise_floor + process.noise_share * mean**2)
+    return covariance, noise
+
+
+def _within_envelope(deck: Deck, rng: np.random.Generator) -> Array:
+    """Round set points throughout the envelope, its faces included."""
+    tested = deck.envelope.points
+    low, high = (np.array([getattr(column, end) for column in deck.inputs]) for end in ("low", "high"))
+    # A thin envelope is seldom hit from a box, but always from between its own points.
+    ends, share = tested[rng.integers(len(tested), size=(2, _TRIALS // 10))], rng.random((_TRIALS // 10, 1))
+    boxed = low + (high - low) * np.clip(rng.uniform(-0.1, 1.1, (_TRIALS, len(low))), 0, 1)
+    x = np.vstack([boxed, share * ends[0] + (1 - share) * ends[1]])
+    x = _with_tied_inputs(tested, x[deck.envelope.contains(np, x, _LEEWAY)][:_CHOICES])
+    for index in np.flatnonzero(high > low):
+        if len(np.unique(tested[:, index])) == 2:
+            # A switch, such as the afterburner's, has no setting in between.
+            x[:, index] = np.where(x[:, index] > (low[index] + high[index]) / 2, high[index], low[index])
+        else:
+            x[:, index] = x[:, index].round(-int(np.floor(np.log10(_RESOLUTION * (high - low)[index]))))
+    x = np.clip(x, low, high)
+    return x[deck.envelope.contains(np, x)]
+
+
+def _with_tied_inputs(tested: Array, x: Array) -> Array:
+    """Set each input that the others decide, as speed decides fuel flow, to the value that they give it."""
+    tested = tested[:RETUNED_ROWS]
+    free = np.flatnonzero(np.ptp(tested, axis=0) > 0).tolist()
+    tied = []
+    for index in reversed(free.copy()):
+        others = tuple(other for other in free if other != index)
+        if others and len(tested) >= 5 and _unexplained(tested[:, others], tested[:, index]) < _TIED:
+            free.remove(index)
+            tied.append(index)
+    for index in tied:
+        blend = fit_blend([View("as measured", tuple(free))], Readings(tested, tested[:, index]))
+        x[:, index] = blend.predict(np, x)[0]
+    return x
+
+
+def _unexplained(causes: Array, values: Array) -> float:
+    """The leave-one-out error of a quadratic fit, as a share of the spread of ``values``."""
+    linear = np.column_stack([np.ones(len(causes)), (causes - causes.mean(axis=0)) / causes.std(axis=0)])
+    first, second = np.triu_indices(linear.shape[1])
+    terms = linear[:, first] * linear[:, second] if len(causes) > 1.5 * len(first) else linear
+    hat = terms @ np.linalg.pinv(terms)
+    errors = (values - hat @ values) / np.maximum(1 - hat.diagonal(), 1e-12)
+    return (
+        float(np.median(np.abs(errors)) / 0.6745 / values.std()) if len(causes) > terms.shape[1] + 1 else 1.0
+    )

@@ -1,0 +1,249 @@
+"""From users' tables to bench points: logs are averaged over their steady stretches."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.deck.folds import set_points
+from gaspath.deck.similarity import named
+from gaspath.files.model_file import Column
+from gaspath.files.table import Table
+from gaspath.files.units import kind
+from gaspath.learning.steady import SteadyPoints, find_steady
+
+FEWEST_POINTS, MOST_INPUTS = 3, 50
+_SPEED = re.compile(r"(.* )?(speed|rpm|n1|n2|ng)( .*)?|n")
+_NOT_MEASURED = re.compile(r"(.* )?(demand|command|setpoint|limit|pump|starter|raw|offset)( .*)?")
+# An input is a stray if it lies this many ranges from the bulk: all but this share of points at either end.
+_STRAY_RANGES, _STRAY_SHARE, _BULK_LEVELS = 3.0, 0.02, 5
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Rows that the fit did not use."""
+
+    rows: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class BenchPoints:
+    """A row per steady point. Every input is known; an output or a further column may be NaN."""
+
+    inputs: tuple[Column, ...]
+    outputs: tuple[Column, ...]
+    further: tuple[Column, ...]
+    values: Array
+    """The inputs, then the outputs, then the further columns."""
+    origins: Array
+    """Each point's table, and its first and last row there."""
+    tables: tuple[Table, ...]
+    left_out: tuple[LeftOut, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def x(self) -> Array:
+        return self.values[:, : len(self.inputs)]
+
+    @property
+    def y(self) -> Array:
+        return self.values[:, len(self.inputs) : len(self.inputs) + len(self.outputs)]
+
+    def take(self, rows: Array) -> "BenchPoints":
+        return replace(self, values=self.values[rows], origins=self.origins[rows])
+
+    def label(self, point: int) -> str:
+        table, first, last = self.origins[point]
+        return row_ranges(self.tables[table], np.arange(first, last + 1))
+
+    def table(self) -> Table:
+        return table_of((*self.inputs, *self.outputs, *self.further), self.values)
+
+
+def table_of(columns: Sequence[Column], values: Array) -> Table:
+    return Table.of(
+        {column.name: values[:, index] for index, column in enumerate(columns)},
+        {column.name: column.unit for column in columns},
+    )
+
+
+def read_columns(table: Table, columns: Sequence[Column]) -> Array:
+    """These columns in their units, NaN where not finite. One without a unit is taken to be in its own."""
+    values = np.column_stack(
+        [table.numbers(column.name, column.unit if table.unit(column.name) else None) for column in columns]
+    )
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def unit_notes(table: Table, columns: Sequence[Column]) -> list[str]:
+    return [
+        f"{table.source} gives no unit for '{column.name}': it is taken to be in {column.unit}"
+        for column in columns
+        if column.unit and not table.unit(column.name)
+    ]
+
+
+def row_ranges(table: Table, rows: Array) -> str:
+    """'run.csv, lines 3-9, 14' for rows in order."""
+    numbers = rows + 1 if table.lines is None else table.lines[rows]
+    breaks = np.flatnonzero(np.diff(rows) > 1)
+    firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
+    ranges = (
+        f"{first}" if first == last else f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True)
+    )
+    return f"{table.source}, {table.line_word}{'s' * (len(rows) > 1)} {', '.join(ranges)}"
+
+
+def read_points(
+    tables: Sequence[Table],
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    further: Sequence[str] = (),
+    *,
+    all_rows: bool = False,
+) -> BenchPoints:
+    """The points of all tables, in the first one's units. With ``all_rows``, each row is a point."""
+    points = gather(tables, *_columns(tables, inputs, outputs, further), all_rows)
+    return _checked(points if all_rows else _without_strays(points))
+
+
+def gather(
+    tables: Sequence[Table],
+    inputs: tuple[Column, ...],
+    outputs: tuple[Column, ...],
+    further: tuple[Column, ...],
+    all_rows: bool,
+) -> BenchPoints:
+    """The points of all tables that have every input, in these columns' units."""
+    columns = (*inputs, *outputs, *further)
+    values, origins, notes = [], [], []
+    left_out: list[LeftOut] = []
+    for number, table in enumerate(tables):
+        rows = read_columns(table, columns)
+        steady = SteadyPoints.every_row(len(table))
+        if not all_rows:
+            steady = _steady(table, rows[:, : len(inputs)], rows[:, len(inputs) : len(inputs) + len(outputs)])
+        notes += [*table.notes, *unit_notes(table, columns)]
+        if steady.is_log:
+            notes.append(
+                f"{table.source} is a log: {len(steady.counts):,} steady stretches are averaged, and "
+                f"{len(steady.left_out):,} rows of transients are left out (--all-rows uses each row as it is)"
+            )
+        if len(steady.left_out):
+            left_out.append(LeftOut(row_ranges(table, steady.left_out), "not steady"))
+        used, ends = np.flatnonzero(steady.point >= 0), np.cumsum(steady.counts)
+        origin = np.column_stack([np.full(len(ends), number), used[ends - steady.counts], used[ends - 1]])
+        averages = steady.average(rows)
+        for index, column in enumerate(columns[: len(inputs) + len(outputs)]):
+            if (missing := np.isnan(averages[:, index])).any():
+                scope = "" if column.role == "input" else ", for that output"
+                left_out.append(LeftOut(row_ranges(table, origin[missing, 1]), f"no {column.name}{scope}"))
+        known = ~np.isnan(averages[:, : len(inputs)]).any(axis=1)
+        values.append(averages[known])
+        origins.append(origin[known])
+    return BenchPoints(
+        inputs,
+        outputs,
+        further,
+        np.vstack(values),
+        np.vstack(origins),
+        tuple(tables),
+        tuple(left_out),
+        tuple(notes),
+    )
+
+
+def _columns(
+    tables: Sequence[Table], inputs: Sequence[str], outputs: Sequence[str], further: Sequence[str]
+) -> tuple[tuple[Column, ...], tuple[Column, ...], tuple[Column, ...]]:
+    if not inputs or not outputs:
+        raise GaspathError("Name at least one column in --inputs and one in --outputs.")
+    if len(inputs) > MOST_INPUTS:
+        raise GaspathError(f"A deck takes at most {MOST_INPUTS} inputs, not {len(inputs)}.")
+
+    def of(names: Sequence[str], role: str) -> tuple[Column, ...]:
+        units = [next(filter(None, (table.unit(name) for table in tables)), None) for name in names]
+        return tuple(
+            Column(tables[0].find(name), role, unit) for name, unit in zip(names, units, strict=True)
+        )
+
+    roles = of(inputs, "input"), of(outputs, "output"), of(further, "further")
+    names = [column.name for column in (*roles[0], *roles[1])]
+    written = [
+        *names,
+        "in_envelope",
+        *(f"{column.name}_{end}" for column in roles[1] for end in ("low", "high")),
+    ]
+    for name in names:
+        if names.count(name) > 1:
+            raise GaspathError(
+                f"'{name}' is named twice among the inputs and outputs. Name each column once."
+            )
+        if written.count(name) > 1:
+            raise GaspathError(f"A prediction writes a column '{name}' of its own. Rename that column.")
+    return roles
+
+
+def _steady(table: Table, inputs: Array, outputs: Array) -> SteadyPoints:
+    speeds = [
+        table.numbers(name)
+        for name in table.numeric_columns
+        if named(_SPEED, name)
+        and not named(_NOT_MEASURED, name)
+        and kind(table.unit(name)) in (None, "ratio", "rotational speed")
+        and name not in table.doubts
+    ]
+    clock = table.time_column()
+    timed = clock and kind(table.unit(clock)) == "time" and clock not in table.doubts
+    time = table.numbers(clock, "s") if clock and timed else None
+    return find_steady(np.column_stack([inputs, *speeds]), outputs, time)
+
+
+def _without_strays(points: BenchPoints) -> BenchPoints:
+    """Leave out points with an input such as -9999, which would stretch every width and the envelope."""
+    if len(points) < 2 * _BULK_LEVELS:
+        return points
+    trimmed = max(1, int(_STRAY_SHARE * len(points)))
+    kept, left_out = np.ones(len(points), bool), list(points.left_out)
+    for column, values in zip(points.inputs, points.x.T, strict=True):
+        bulk = np.sort(values)[trimmed:-trimmed]
+        reach = _STRAY_RANGES * (bulk[-1] - bulk[0])
+        if np.count_nonzero(np.diff(bulk)) + 1 >= _BULK_LEVELS:
+            strays = np.flatnonzero((values < bulk[0] - reach) | (values > bulk[-1] + reach))
+            kept[strays] = False
+            left_out += [
+                LeftOut(
+                    points.label(point),
+                    f"suspect: {column.name} reads {values[point]:.6g}, far from the rest",
+                )
+                for point in strays
+            ]
+    return replace(points.take(kept), left_out=tuple(left_out))
+
+
+def _checked(points: BenchPoints) -> BenchPoints:
+    """The points, with each column's range, if every output has enough of them."""
+    groups = set_points(points.x) if len(points) else np.empty(0)
+    for column, values in zip(points.outputs, points.y.T, strict=True):
+        if (count := len(np.unique(groups[~np.isnan(values)]))) < FEWEST_POINTS:
+            reasons = ", ".join(dict.fromkeys(item.reason for item in points.left_out))
+            raise GaspathError(
+                f"{points.tables[0].source}: '{column.name}' is known at {count} distinct set point"
+                f"{'s' * (count != 1)}, and a deck needs at least {FEWEST_POINTS}. Add points"
+                + (f", or look at the rows left out ({reasons})." if reasons else ".")
+            )
+
+    def ranged(columns: tuple[Column, ...], values: Array) -> tuple[Column, ...]:
+        lows, highs = np.nanmin(values, axis=0).tolist(), np.nanmax(values, axis=0).tolist()
+        return tuple(
+            replace(column, low=lows[index], high=highs[index]) for index, column in enumerate(columns)
+        )
+
+    return replace(points, inputs=ranged(points.inputs, points.x), outputs=ranged(points.outputs, points.y))

@@ -1,0 +1,84 @@
+"""A calibrated engine model as what a deck expects before it sees its points."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.deck.points import BenchPoints, table_of
+from gaspath.engine.channels import Channels, find_channels
+from gaspath.engine.description import Engine
+from gaspath.engine.quantities import FLIGHT, OPERATING
+from gaspath.engine.records import SETTINGS
+from gaspath.files.model_file import Column
+from gaspath.files.table import Table
+
+if TYPE_CHECKING:
+    from gaspath.engine.calibration import Calibration
+
+# Each set gives one condition in several ways; altitude also sets the standard day's temperature.
+_RIVALS = (
+    {"altitude", "ambient_pressure"},
+    {"delta_isa", "ambient_temperature", "inlet_temperature"},
+    {"altitude", "ambient_temperature", "inlet_temperature"},
+)
+
+
+@dataclass(frozen=True)
+class EnginePrior:
+    engine: Engine
+    channels: Channels
+    held: dict[str, float]
+    """Measured conditions that are not inputs of the deck, such as the bench's air pressure: their means."""
+
+    @classmethod
+    def calibrated(
+        cls, engine: Engine, channels: Channels, points: BenchPoints
+    ) -> tuple[Self, "Calibration"]:
+        from gaspath.engine.calibration import calibrate
+
+        table = points.table()
+        fit = calibrate(engine, table, channels=channels, steady=False)
+        inputs = {column.name for column in points.inputs}
+        held = {
+            column: float(np.nanmean(table.numbers(column)))
+            for name, column in channels.columns.items()
+            if name in (*FLIGHT, *OPERATING) and column not in inputs
+        }
+        return cls(fit.engine, channels, held), fit
+
+    def values(self, inputs: Sequence[Column], x: Array) -> dict[str, Array]:
+        """The engine's value for each column that it models; NaN where it cannot run."""
+        from gaspath.engine.measured import predict
+
+        units = {column: self.channels.units[name] for name, column in self.channels.columns.items()}
+        columns = [*inputs, *(Column(name, "held", units[name]) for name in self.held)]
+        table = table_of(columns, np.hstack([x, np.tile(list(self.held.values()), (len(x), 1))]))
+        return predict(self.engine, self.channels, table, table.columns)
+
+
+def map_channels(
+    tables: Sequence[Table],
+    engine: Engine,
+    inputs: Sequence[str],
+    mapping: Mapping[str, str] | None,
+    fuel_density: float | None,
+) -> Channels:
+    """The engine quantities that all tables hold, less the conditions that the deck's inputs already fix."""
+    channels = find_channels(tables[0], engine, mapping, fuel_density)
+    given = {name for name, column in channels.columns.items() if column in map(tables[0].find, inputs)}
+    if not given & set(SETTINGS):
+        raise GaspathError(
+            f"With --engine, one input must be the power setting: {', '.join(SETTINGS)}. "
+            "Name it with --map, as in 'speed=COLUMN', and give it a unit."
+        )
+    repeated = {name for rivals in _RIVALS if rivals & given for name in rivals - given}
+    columns = {
+        name: column
+        for name, column in channels.columns.items()
+        if name not in repeated and all(table.has(column) for table in tables)
+    }
+    return replace(channels, columns=columns)

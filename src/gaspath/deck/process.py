@@ -1,0 +1,145 @@
+"""Fitted Gaussian processes and their blend: all that a prediction by ``auto`` needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.deck.kernels import Kernel
+from gaspath.deck.similarity import View
+
+JITTER = 1e-11
+"""The share of each variance that is added as noise, so that repeats never make a matrix singular."""
+# Far from the data a logarithm may grow without bound; it stops this many deviations from its mean.
+_LOG_REACH = 12.0
+_DIRECT_INVERSE_ROWS = 128
+
+Anchor = Literal["none", "ratio", "difference"]
+"""Whether a process learns the output itself, or its ratio to or difference from an engine model."""
+
+
+@dataclass(frozen=True)
+class Transform:
+    """From inputs to features within ±1, and between readings and targets of unit variance."""
+
+    view: View
+    anchor: Anchor
+    middle: Array
+    half_range: Array
+    log_shift: float | None
+    """What is added before taking the logarithm; None for no logarithm."""
+    mean: float
+    deviation: float
+
+    def place(self, xp: Any, x: Any, engine: Any) -> tuple[Any, Any, Any]:
+        """The features, and the base and scale in ``reading = base + scale · value``."""
+        features, base, scale = anchored(xp, self.view, self.anchor, x, engine)
+        return (features - xp.asarray(self.middle)) / xp.asarray(self.half_range), base, scale
+
+    def targets(self, values: Array) -> Array:
+        if self.log_shift is not None:
+            values = np.log(np.maximum(values + self.log_shift, np.exp(self._log_bounds[0])))
+        return (values - self.mean) / self.deviation
+
+    def values(self, xp: Any, targets: Any) -> tuple[Any, Any]:
+        """The values that targets stand for, and their derivative by the target."""
+        unscaled = self.mean + self.deviation * targets
+        if self.log_shift is None:
+            return unscaled, self.deviation
+        shifted = xp.exp(xp.minimum(xp.maximum(unscaled, self._log_bounds[0]), self._log_bounds[1]))
+        return shifted - self.log_shift, shifted * self.deviation
+
+    @property
+    def _log_bounds(self) -> tuple[float, float]:
+        reach = _LOG_REACH * max(self.deviation, 1.0)
+        return self.mean - reach, self.mean + reach
+
+
+def anchored(xp: Any, view: View, anchor: Anchor, x: Any, engine: Any) -> tuple[Any, Any, Any]:
+    """A view's features, base and scale, given the engine model's value at each row."""
+    features, scale = view.apply(xp, x)
+    if anchor == "difference":
+        return features, engine, scale
+    return features, -view.output.offset, engine + view.output.offset if anchor == "ratio" else scale
+
+
+@dataclass(frozen=True)
+class Process:
+    """A Gaussian process whose mean is a weighted sum of kernels at its centres."""
+
+    transform: Transform
+    kernel: Kernel
+    noise_floor: float
+    """The variance of a reading of zero, in the output's unit squared."""
+    noise_share: float
+    """The further variance, per reading squared."""
+    centres: Array
+    centre_noise: Array
+    weights: Array
+
+    @cached_property
+    def whitener(self) -> Array:
+        """The inverse Cholesky factor at the centres. It is too large to store, and quick to rebuild."""
+        return invert_lower(np.linalg.cholesky(covariance(self.kernel, self.centres, self.centre_noise)))
+
+    def predict(self, xp: Any, x: Any, engine: Any = None) -> tuple[Any, Any]:
+        """The expected reading at each row, and its variance."""
+        features, base, scale = self.transform.place(xp, x, engine)
+        links = self.kernel.between(xp, features, self.centres)
+        whitened = links @ xp.asarray(self.whitener.T)
+        doubt = self.kernel.diagonal(xp, features) * (1.0 + JITTER) - xp.sum(whitened * whitened, axis=1)
+        return self.readings(xp, links @ xp.asarray(self.weights), xp.maximum(doubt, 0.0), base, scale)
+
+    def readings(self, xp: Any, targets: Any, doubt: Any, base: Any, scale: Any) -> tuple[Any, Any]:
+        """Targets and their variance as readings and theirs, with the instrument's noise added."""
+        values, slope = self.transform.values(xp, targets)
+        mean, slope = base + scale * values, scale * slope
+        return mean, doubt * slope * slope + self.noise_floor + self.noise_share * mean * mean
+
+    def describe(self) -> str:
+        transform = self.transform
+        anchor = "" if transform.anchor == "none" else f"{transform.anchor} to the engine model, "
+        logarithm = "" if transform.log_shift is None else "logarithm, "
+        kernel = f"Matérn {5 if self.kernel.smooth else 3}/2 {'per input' if self.kernel.product else 'of distance'}"
+        return f"{anchor}{transform.view.name}, {logarithm}{kernel}"
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A mixture of processes. Where they disagree, its variance grows."""
+
+    processes: tuple[Process, ...]
+    shares: tuple[float, ...]
+
+    def predict(self, xp: Any, x: Any, engine: Any = None) -> tuple[Any, Any]:
+        """The expected reading at each row, and its variance."""
+        return mixture(self.shares, [process.predict(xp, x, engine) for process in self.processes])
+
+
+def mixture(shares: tuple[float, ...], predictions: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+    """The mean and variance of a mixture of predictions, each a mean and a variance."""
+    pairs = list(zip(shares, predictions, strict=True))
+    mean = sum(share * own for share, (own, _) in pairs)
+    return mean, sum(share * (variance + (own - mean) * (own - mean)) for share, (own, variance) in pairs)
+
+
+def covariance(kernel: Kernel, features: Array, noise: Array) -> Array:
+    """Of noisy targets at ``features``, built in strips that fit the processor's cache."""
+    strips = np.array_split(features, 1 + len(features) ** 2 // 30_000)
+    matrix = np.vstack([kernel.between(np, strip, features) for strip in strips])
+    matrix.flat[:: len(matrix) + 1] += noise + JITTER * matrix.diagonal()
+    return matrix
+
+
+def invert_lower(factor: Array) -> Array:
+    """The inverse of a lower triangle, by halves. It spares a prediction the import of SciPy."""
+    if len(factor) <= _DIRECT_INVERSE_ROWS:
+        return np.linalg.inv(factor.T).T
+    half = len(factor) // 2
+    inverse = np.zeros_like(factor)
+    inverse[:half, :half] = invert_lower(factor[:half, :half])
+    inverse[half:, half:] = invert_lower(factor[half:, half:])
+    inverse[half:, :half] = -inverse[half:, half:] @ (factor[half:, :half] @ inverse[:half, :half])
+    return inverse

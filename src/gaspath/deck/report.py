@@ -1,0 +1,158 @@
+"""The reports of a fit and of a comparison."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gaspath.deck import charts
+from gaspath.deck.folds import subsample
+from gaspath.deck.model import Deck, Output
+from gaspath.deck.scores import Validation
+from gaspath.files.units import header
+from gaspath.report.chart import Chart
+from gaspath.report.page import Report, figure_text
+
+if TYPE_CHECKING:
+    from gaspath.deck.comparison import Comparison
+
+METRICS = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "mse": "MSE", "mape": "MAPE [%]"}
+_MOST_CARPETS, _MOST_FITTED = 6, 500
+
+
+def write_report(deck: Deck, path: str | Path) -> Path:
+    """One HTML page on how good the deck is, what it left out, and what it predicts."""
+    errors = "; ".join(_typical_error(output) for output in deck.outputs)
+    answer = f"From {deck.points:,} points, on set points that it has not seen, this deck is typically out by: {errors}."
+    report = Report("Performance deck", answer, simulated=deck.simulated)
+    report.facts({"method": deck.method + (" with engine" if deck.prior else ""), "points": deck.points})
+    if deck.notes:
+        report.notes(deck.notes)
+    report.table(
+        ["output", *METRICS.values()],
+        ([_label(output), *map(output.validation.scores().get, METRICS)] for output in deck.outputs),
+        f"Scored by {deck.protocol}. Rows left out are not scored.",
+    )
+    _left_out(report, deck)
+    varying = [index for index, column in enumerate(deck.inputs) if column.low != column.high]
+    pairs = list(combinations(varying, 2))[:_MOST_CARPETS]
+
+    report.section("The deck")
+    maps = {
+        output.column.name: [charts.carpet(deck, index, *pair) for pair in pairs]
+        or [charts.curve(deck, index, varying[0])]
+        for index, output in enumerate(deck.outputs)
+    }
+    _by_output(report, maps)
+    report.section(
+        "Errors", "Held-out errors are the ones to expect. Errors on fitted points flatter any model."
+    )
+    _by_output(
+        report, {output.column.name: _error_charts(deck, index) for index, output in enumerate(deck.outputs)}
+    )
+    report.section("The envelope")
+    report.table(
+        ["input", "lowest", "highest"],
+        ([header(column.name, column.unit), column.low, column.high] for column in deck.inputs),
+    )
+    if pairs:
+        report.charts(*(charts.coverage_map(deck, *pair) for pair in pairs))
+    _models(report, deck)
+    return report.write(path)
+
+
+def write_comparison(comparison: "Comparison", path: str | Path, *, simulated: bool = False) -> Path:
+    """One HTML page with every method's scores and errors."""
+    first, methods = comparison.first, list(comparison.decks)
+    winners = "; ".join(
+        f"{comparison.best(output.column.name)} for {output.column.name}" for output in first.outputs
+    )
+    answer = f"Fitted to {first.points:,} points and scored by {comparison.protocol}, the least error has: {winners}."
+    report = Report("Deck methods compared", answer, simulated=simulated)
+    if first.notes:
+        report.notes(first.notes)
+    _left_out(report, first)
+    for index, output in enumerate(first.outputs):
+        column = output.column
+        validations = {method: comparison.validations[method][index] for method in methods}
+        scores = {method: comparison.scores[method][column.name] for method in methods}
+        names = [name.replace("_", " ") for name in scores[methods[0]]]
+        report.section(_label(output))
+        report.table(
+            ["method", *(METRICS.get(name, name) for name in names)],
+            ([method, *own.values()] for method, own in scores.items()),
+        )
+        largest = max(float(np.abs(validation.errors).max()) for validation in validations.values())
+        views: dict[str, Sequence[Chart]] = {
+            "Predicted against measured": [
+                charts.parity(name, column, own) for name, own in validations.items()
+            ],
+            "Error spirals": [charts.spiral(name, column, own, largest) for name, own in validations.items()],
+        }
+        histories = {method: deck.outputs[index].search_history for method, deck in comparison.decks.items()}
+        searches = [
+            charts.search_progress(name, column, history) for name, history in histories.items() if history
+        ]
+        report.charts(charts.error_boxes(column, validations), *searches)
+        report.picker("View", views)
+    return report.write(path)
+
+
+def _label(output: Output) -> str:
+    return header(output.column.name, output.column.unit)
+
+
+def _typical_error(output: Output) -> str:
+    scores = output.validation.scores()
+    size = f"{figure_text(scores['mae'])} {output.column.unit or ''}".strip()
+    return f"{size} in {output.column.name}"
+
+
+def _by_output(report: Report, choices: dict[str, list[Chart]]) -> None:
+    if len(choices) == 1:
+        report.charts(*next(iter(choices.values())))
+    else:
+        report.picker("Output", choices)
+
+
+def _left_out(report: Report, deck: Deck) -> None:
+    if deck.left_out:
+        report.section("Left out").notes(f"{item.rows}: {item.reason}" for item in deck.left_out)
+
+
+def _error_charts(deck: Deck, index: int) -> list[Chart]:
+    output = deck.outputs[index]
+    held_out, rows = output.validation, subsample(len(output.validation.x), _MOST_FITTED, 0)
+    means, half_widths, _ = deck.evaluate(held_out.x[rows])
+    fitted = Validation(held_out.x[rows], held_out.measured[rows], means[index], half_widths[index])
+    found = [
+        charts.parity("Held-out points", output.column, held_out),
+        charts.parity("Fitted points", output.column, fitted),
+        charts.error_boxes(output.column, {"held out": held_out, "fitted": fitted}),
+        charts.spiral("Held-out errors", output.column, held_out, float(np.abs(held_out.errors).max())),
+    ]
+    if output.search_history:
+        found.append(charts.search_progress("The search's progress", output.column, output.search_history))
+    return found
+
+
+def _models(report: Report, deck: Deck) -> None:
+    report.section("The models")
+    if deck.prior:
+        report.text(
+            f"Engine model: {deck.prior.engine.name}, with {'; '.join(deck.prior.channels.describe())}."
+        )
+    for output in deck.outputs:
+        blend = (output.with_engine or output.surrogate).blend
+        if blend is None:
+            settings = ([name.replace("_", " "), value] for name, value in output.settings.items())
+            report.table(["setting", "value"], settings, output.column.name)
+            continue
+        rows = (
+            [process.describe(), 100 * share, process.noise_floor**0.5, 100 * process.noise_share**0.5]
+            for process, share in zip(blend.processes, blend.shares, strict=True)
+        )
+        floor = header("noise floor", output.column.unit)
+        report.table(["process", "share [%]", floor, "noise [% of reading]"], rows, output.column.name)

@@ -1,0 +1,65 @@
+"""Instruments' stated uncertainties, as on a data sheet: '30 m', '0.01', '1%', '0.1% FS', '0.1% of 60000'."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.core.types import Array
+from gaspath.files.model_file import Column
+from gaspath.files.names import matching
+from gaspath.files.units import convert_difference
+
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_STATEMENT = re.compile(rf"(?:±|\+/?-)?\s*({_NUMBER})\s*(.*)", re.IGNORECASE)
+_OF_SCALE = re.compile(rf"%\s*(?:(fso?)|of\s*({_NUMBER}))", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A reading lies within ± (``absolute`` + ``relative`` · its size) of the truth."""
+
+    absolute: float = 0.0
+    relative: float = 0.0
+
+    def deviation(self, values: Array) -> Array:
+        """A stated limit counts as a rectangular distribution: a type B evaluation (GUM, 4.3.7)."""
+        return (self.absolute + self.relative * np.abs(values)) / np.sqrt(3)
+
+
+def parse_tolerances(stated: Mapping[str, str | float], columns: Sequence[Column]) -> dict[str, Tolerance]:
+    """Tolerances by the deck's column names, in the deck's units."""
+    by_name = {column.name: column for column in columns}
+    tolerances = {}
+    for name, text in stated.items():
+        found = matching(name, list(by_name))
+        if len(found) != 1:
+            raise GaspathError(
+                f"--uncertainty: the deck has no column '{name}'. {did_you_mean(name, by_name)}"
+            )
+        tolerances[found[0]] = _parse(str(text).strip(), by_name[found[0]])
+    return tolerances
+
+
+def _parse(text: str, column: Column) -> Tolerance:
+    statement = _STATEMENT.fullmatch(text)
+    if not statement:
+        raise GaspathError(
+            f"--uncertainty: '{text}' for {column.name} is not like '30 m', '0.01', '1%' or '0.1% FS'."
+        )
+    size, unit = float(statement[1]), statement[2]
+    if not unit:
+        return Tolerance(absolute=size)
+    if unit == "%":
+        return Tolerance(relative=size / 100)
+    if scale := _OF_SCALE.fullmatch(unit):
+        largest = max(abs(column.low or 0.0), abs(column.high or 0.0))
+        return Tolerance(absolute=size / 100 * (largest if scale[1] else float(scale[2])))
+    if not column.unit:
+        raise GaspathError(f"--uncertainty: {column.name} has no unit in this deck, so leave out '{unit}'.")
+    try:
+        return Tolerance(absolute=float(convert_difference(size, unit, column.unit)))
+    except GaspathError as error:
+        raise GaspathError(f"--uncertainty, {column.name}: {error}") from error
