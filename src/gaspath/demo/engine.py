@@ -63,8 +63,9 @@ def _afterburner(folder: Path) -> Chapter:
     results = transient_results(engine, _write(folder / "sequence.csv", model.afterburner_sequence(engine)))
     thrust, speed = results.performance["thrust"], results.performance["speed"]
     finding = (
-        f"Through light, partial and full afterburning, thrust rises from {thrust[0]:,.0f} to {thrust.max():,.0f} N. "
-        f"The nozzle opens with it, and speed stays within {np.abs(speed / speed[0] - 1).max():.1%}."
+        f"Through light, partial and full afterburning, thrust rises from {thrust[0]:,.0f} to "
+        f"{thrust.max():,.0f} N. The nozzle opens with it, "
+        f"and speed stays within {np.abs(speed / speed[0] - 1).max():.1%}."
     )
     page = transient_report(engine, results.performance).write(folder / "afterburner.html")
     command = "gaspath engine transient afterburning sequence.csv -o trace.csv --report afterburner.html"
@@ -121,7 +122,10 @@ def _diagnosis(folder: Path, random: np.random.Generator) -> Chapter:
     )
     readings = _measure(engine, sensors, random, shaft_power=power, compressor_efficiency_change=loss)
     found = model.diagnose(engine, _write(folder / "checks.csv", {"check": check, **readings}), by="check")
-    finding = f"Over eight power checks the compressor loses 2% of its efficiency. The last gives: {found.findings[-1].verdict}."
+    finding = (
+        "Over eight power checks the compressor loses 2% of its efficiency. "
+        f"The last gives: {found.findings[-1].verdict}."
+    )
     page = diagnosis_report(engine, found, simulated=True).write(folder / "health.html")
     command = "gaspath engine diagnose turboshaft checks.csv --by check --report health.html"
     return Chapter("Finding a fouled compressor", finding, page, (command,))

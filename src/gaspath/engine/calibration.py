@@ -116,7 +116,7 @@ def _why_unmatched(engine: Engine, measured: Measurements, name: str) -> str:
 
 
 def _scaled_to(engine: Engine, measured: Measurements) -> Engine:
-    """The engine, or if it is unlike the data, one of its shape whose design point is the top measured one."""
+    """The engine; or if it is unlike the data, one of its shape with the top measured point as design."""
     model = run(engine, **measured.inputs)
     sizes = [name for name in _EXTENSIVE if name in measured.readings]
     misfit = dict(zip(measured.readings, measured.errors(model).T, strict=True))

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-
 from gaspath.core.errors import GaspathError, choose
 from gaspath.core.types import Array
-from gaspath.engine.quantities import ambient_of
 from gaspath.engine.description import Engine
-from gaspath.engine.quantities import FLIGHT, MEASURABLE, OPERATING, UNITS, applies
+from gaspath.engine.quantities import FLIGHT, MEASURABLE, OPERATING, UNITS, ambient_of, applies
 from gaspath.engine.records import HEALTH
 from gaspath.files.names import key
 from gaspath.files.table import Table

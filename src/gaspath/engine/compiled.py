@@ -45,7 +45,9 @@ def entry_point(function: Function, *, callable_by_address: bool = False) -> Fun
     before = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(root / "compiled" / source_hash(Path(function.__code__.co_filename)))
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=not callable_by_address, **_OPTIONS)(function)
+        dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=not callable_by_address, **_OPTIONS)(
+            function
+        )
     finally:
         numba.config.CACHE_DIR = before
     _announce_compiling(dispatcher)

@@ -55,7 +55,8 @@ class Finding:
     @property
     def verdict(self) -> str:
         found = [
-            f"{self.causes[index]} {self.change[index]:+.1%} ({self.low[index]:+.1%} to {self.high[index]:+.1%})"
+            f"{self.causes[index]} {self.change[index]:+.1%} "
+            f"({self.low[index]:+.1%} to {self.high[index]:+.1%})"
             + (f", which {self.limits[index]}" if self.limits[index] else "")
             for index in np.argsort(-self.probability)
             if self.probability[index] > 0.5
@@ -137,7 +138,7 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
         usable = np.isfinite(errors + slopes.sum(axis=2) + jitter.sum(axis=2))
         if not usable.any():
             raise GaspathError(
-                f"'{engine.name}' is too far from the points of {group} to diagnose them. Check the units and "
+                f"'{engine.name}' is too far from the points of {group}. Check the units and "
                 "the mapping, and calibrate the engine to healthy runs first."
             )
         departures = np.where(usable, slopes[:, :, : len(health)] @ about - errors, 0)
@@ -155,7 +156,8 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
         )
 
     notes = [
-        f"these sensors fix {separable_count(information, len(health))} independent combinations of the {len(health)} health parameters"
+        f"these sensors fix {separable_count(information, len(health))} "
+        f"independent combinations of the {len(health)} health parameters"
     ]
     if lost := int(np.sum(~usable.any(axis=1))):
         notes.append(f"{group}: left out {lost:,} points that the engine cannot reach")

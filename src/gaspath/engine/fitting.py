@@ -1,7 +1,7 @@
 """Fitting an engine's knobs to measurements: Levenberg-Marquardt under a Gaussian prior.
 
 Between steps, each channel's scatter and the freedom of the maps' bends are estimated again from the
-evidence (MacKay, "Bayesian Interpolation"), so exact data is followed closely and a poor channel counts little.
+evidence (MacKay, "Bayesian Interpolation"), so exact data is followed and a poor channel counts little.
 """
 
 from dataclasses import dataclass

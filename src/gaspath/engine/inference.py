@@ -12,7 +12,7 @@ from scipy.special import ndtr
 
 from gaspath.core.types import Array
 
-# A cause that is present has a prior spread of 3%; any other of 0.1%, which also covers the model's own error.
+# A cause that is present has a prior spread of 3%; any other of 0.1%, which also covers model error.
 _LARGE, _SMALL = 0.03, 0.001
 _COMPONENT_ODDS, _SENSOR_ODDS = 0.15, 0.02
 _NEGLIGIBLE = 1e-5

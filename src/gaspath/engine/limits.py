@@ -55,12 +55,12 @@ def judge(plant: Record, point: Record) -> int:
         return OVERSPEED
     if speed < chart.speeds[0] - _ROUNDING:
         return UNDERSPEED
+    if line > surge_line(chart, speed) + _ROUNDING:
+        return SURGE
     if point.burner_fuel_air_ratio > STOICHIOMETRIC:
         return TOO_RICH
     if point.fuel_air_ratio > STOICHIOMETRIC:
         return AFTERBURNER_TOO_RICH
-    if line > surge_line(chart, speed) + _ROUNDING:
-        return SURGE
     if point.burner_fuel_air_ratio < plant.lean_limit:
         return FLAME_OUT
     if line < -_ROUNDING:

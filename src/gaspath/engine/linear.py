@@ -94,11 +94,13 @@ def linearise(engine: Engine, **inputs: float) -> LinearModel:
 
     steady = {name: float(state.point[name]) for name in (*states, *outputs)}
     steady |= {name: float(given[field]) for name, field in controls.items()}
-    # Only the afterburner's fuel flow can be zero.
-    changes = {name: _EXCURSION * (steady[name] or steady["fuel_flow"]) for name in (*states, *controls)}
-    slopes = np.column_stack(
-        [(respond(name, change) - respond(name, -change)) / (2 * change) for name, change in changes.items()]
-    )
+
+    def slope(name: str) -> Array:
+        # Only the afterburner's fuel flow can be zero, and it cannot go below.
+        up, down = _EXCURSION * (steady[name] or steady["fuel_flow"]), -_EXCURSION * steady[name]
+        return (respond(name, up) - respond(name, down)) / (up - down)
+
+    slopes = np.column_stack([slope(name) for name in (*states, *controls)])
     order = len(states)
     top, bottom = slopes[:order], slopes[order:]
     return LinearModel(

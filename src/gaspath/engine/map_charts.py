@@ -56,7 +56,8 @@ def compressor_chart(
         chart.add(
             x=flow[-1:], y=ratio[-1:], text=[f"{100 * speed:.0f}"], mode="text", textposition="top left"
         )
-    chart.line(*np.transpose(surge), "Surge line", RED, dash="dash")
+    surge_flows, surge_ratios = np.transpose(surge)
+    chart.line(surge_flows, surge_ratios, "Surge line", RED, dash="dash")
     flow_key, ratio_key = "compressor_flow", "compressor_pressure_ratio"
     chart.line(running[flow_key], running[ratio_key], "Running line", BLUE)
     if points is not None:

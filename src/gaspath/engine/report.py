@@ -44,8 +44,9 @@ def engine_report(engine: Engine, points: Performance | None = None) -> Report:
     output, label, factor = _output(engine)
     unit = "kW" if engine.power_turbine else "N"
     answer = (
-        f"At its design point it gives {design[output] * factor:,.0f} {unit} on {design['fuel_flow'] * _HOUR:,.0f} "
-        f"kg/h of fuel, with a surge margin of {design['surge_margin']:.0f}%."
+        f"At its design point it gives {design[output] * factor:,.0f} {unit} on "
+        f"{design['fuel_flow'] * _HOUR:,.0f} kg/h of fuel, "
+        f"with a surge margin of {design['surge_margin']:.0f}%."
     )
     if engine.afterburner and (full := engine.afterburner.full_fuel_flow):
         place = {name: getattr(engine.design, name) for name in ("altitude", "mach", "delta_isa", "speed")}
@@ -153,7 +154,7 @@ def calibration_report(calibration: "Calibration", *, simulated: bool = False) -
     worst = max(held_out, key=lambda name: np.nan_to_num(held_out[name]))
     answer = (
         f"Fitted to {len(measured):,} steady points. With each point left out in turn, the engine predicts "
-        f"every fitted channel from {measured.setting} within {held_out[worst]:.1%} rms; {worst} is the worst."
+        f"every fitted channel from {measured.setting} within {held_out[worst]:.1%} rms (worst: {worst})."
     )
     if calibration.unmatched:
         answer += f" No physical engine could match {' or '.join(calibration.unmatched)}."
@@ -164,8 +165,10 @@ def calibration_report(calibration: "Calibration", *, simulated: bool = False) -
     model, channels, charts = run(engine, **measured.inputs), measured.channels, []
     across = thinned(channels.restore(measured.setting, measured.inputs[measured.setting], measured.inputs))
     for name, values in measured.readings.items():
-        axes = (header(each, channels.units.get(each, UNITS[each])) for each in (measured.setting, name))
-        chart = Chart(f"{name} (left out)" if name in calibration.unmatched else name, *axes)
+        x_label, y_label = (
+            header(each, channels.units.get(each, UNITS[each])) for each in (measured.setting, name)
+        )
+        chart = Chart(f"{name} (left out)" if name in calibration.unmatched else name, x_label, y_label)
         chart.points(across, thinned(channels.restore(name, values, measured.inputs)), "Measured", RED, 8)
         fitted = thinned(channels.restore(name, model[name], measured.inputs))
         charts.append(

@@ -103,12 +103,10 @@ def _sized_stations(engine: Engine) -> _Stations:
     if design.air_flow is not None:
         return _design_pass(engine, design.air_flow)
     # Output is proportional to air flow, but for the off-take. Start large, where that counts least.
-    air_flow = 1e4
+    air_flow, wanted = 1e4, design.thrust or design.shaft_power or math.nan
     for _ in range(_MOST_PASSES):
         stations = _design_pass(engine, air_flow)
-        share = (
-            stations.thrust / design.thrust if design.thrust else stations.shaft_power / design.shaft_power
-        )
+        share = (stations.thrust if design.thrust else stations.shaft_power) / wanted
         if share <= 0:
             raise _no_engine(engine, "it gives no net thrust. Raise T4, or lower the design mach")
         if abs(share - 1) < _SETTLED:

@@ -120,7 +120,7 @@ def transient_results(
         raise GaspathError(f"{table.row_label(int(np.argmax(np.diff(time) < 0)) + 1)}: the time goes back.")
     time = time - time[:1] if table.is_date(clock) else time
     try:
-        trajectory = simulate(engine, time, **stepping, **inputs)
+        trajectory = simulate(engine, time, **(stepping | inputs))
     except GaspathError as error:
         raise GaspathError(f"{table.source}: {error}") from error
 
@@ -171,9 +171,8 @@ def _input_channels(
     # An empty column, or no afterburner fuel for an engine without one, asks for nothing.
     for name, column in list(columns.items()):
         values = table.numbers(column)
-        if name not in allowed and not np.nan_to_num(values).any():
-            del columns[name]
-        elif name in SETTINGS and len(values) and np.isnan(values).all():
+        unlit = name not in allowed and not np.nan_to_num(values).any()
+        if unlit or (name in SETTINGS and len(values) and np.isnan(values).all()):
             del columns[name]
     try:
         power_setting(engine, {name: 0 for name in columns if name != "load" or name not in allowed})

@@ -86,7 +86,7 @@ def _balance_rotor(engine: Engine, load: float, inputs: dict[str, float]) -> dic
         crossings = np.flatnonzero((surplus[:-1] >= 0) & (surplus[1:] <= 0))
         if not len(crossings):
             raise GaspathError(f"No rotor speed balances a load of {load:.0%} at the first power setting.")
-        speeds = np.linspace(*speeds[crossings[0] : crossings[0] + 2], 29)
+        speeds = np.linspace(speeds[crossings[0]], speeds[crossings[0] + 1], 29)
     return {**inputs, "power_turbine_speed": float(speeds.mean())}
 
 
@@ -155,7 +155,7 @@ def _plan(duration: float, step: float, every: float | None) -> tuple[int, int]:
     interval = step if every is None else every
     if max(duration, interval) / step > MOST_STEPS or duration / interval > MOST_ROWS:
         raise GaspathError(
-            f"A schedule of {duration:,.0f} s passes the limit of {MOST_ROWS:,} rows or {MOST_STEPS:,} steps. "
+            f"A run of {duration:,.0f} s passes the limit of {MOST_ROWS:,} rows or {MOST_STEPS:,} steps. "
             "Keep fewer rows with --every, or take a longer --step."
         )
     return math.ceil(round(interval / step, 6)), math.floor(round(duration / interval, 6)) + 1

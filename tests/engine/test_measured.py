@@ -1,0 +1,144 @@
+"""Measured files: their columns, calibration and diagnosis."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gaspath import GaspathError
+from gaspath.engine import calibrate, diagnose, find_channels, predict, run
+from gaspath.engine.builtin import BUILT_IN
+from gaspath.engine.measured import read_measurements
+from gaspath.files.read import as_table
+from gaspath.files.table import Table
+
+JET, REHEAT, SHAFT = BUILT_IN.values()
+
+
+def test_gauge_pressure_volume_flow_and_per_cent_become_si_and_come_back():
+    table = as_table(
+        {
+            "Pamb [kPa]": [95.0],
+            "TAT [degC]": [25.0],
+            "N [%]": [90.0],
+            "FF [l/min]": [0.6],
+            "PT3 [bar gauge]": [2.0],
+        }
+    )
+    channels = find_channels(table, JET, fuel_density=800)
+    values = channels.read(table)
+    expected = {
+        "ambient_pressure": 95e3,
+        "inlet_temperature": 298.15,
+        "speed": 76_500,
+        "fuel_flow": 0.008,
+        "P3": 295e3,
+    }
+    assert {name: column[0] for name, column in values.items()} == pytest.approx(expected)
+    true = run(JET, ambient_pressure=95e3, inlet_temperature=298.15, speed=76_500)
+    predicted = predict(JET, channels, table, ["Pamb", "TAT", "N"])
+    assert (predicted["PT3"], predicted["FF"]) == pytest.approx(
+        ((true["P3"] - 95e3) / 1e5, true["fuel_flow"] * 75)
+    )
+
+
+def test_columns_that_are_doubtful_are_not_guessed():
+    headers = (
+        "speed [rpm]",
+        "Thrust left [N]",
+        "Thrust right [N]",
+        "Static P3 [kPa]",
+        "T4",
+        "Oil T5 [K]",
+        "T3 [K]",
+    )
+    channels = find_channels(as_table({name: [1.0] for name in headers}), JET, {"T3": "none"})
+    assert channels.columns == {"speed": "speed"}
+    assert ["no unit" in channels.notes[0], "choose with --map" in channels.notes[1]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "--fuel-density"),
+        ({"fuel_density": 0.8}, "in kg/m³"),
+        ({"mapping": {"trust": "N"}}, "Did you mean 'thrust'"),
+        ({"mapping": {"thrust": "EGT"}, "fuel_density": 800}, "cannot be converted"),
+    ],
+)
+def test_a_wrong_mapping_is_explained(options, message):
+    with pytest.raises(GaspathError, match=message):
+        read_measurements(JET, {"N [rpm]": [8e4], "Wf [l/min]": [0.6], "EGT [degC]": [600.0]}, **options)
+
+
+def test_calibration_finds_a_simulated_engine_of_another_size_and_names_a_bad_channel(checks):
+    true = replace(
+        JET,
+        design=replace(JET.design, thrust=2_500.0, speed=40_000.0, T4=1_200.0),
+        compressor=replace(JET.compressor, pressure_ratio=5.5, efficiency=0.8),
+    )
+    table = checks.noisy_run(true, (*checks.SENSORS["turbojet"], "T4"), 20, np.random.default_rng(0))
+    fit = calibrate(JET, Table(table.frame.with_columns(T4=table.frame["T4"] * 0.75), table.units))
+    assert list(fit.unmatched) == ["T4"]
+    # Far from the bench: at altitude, in flight.
+    ours, theirs = (run(engine, speed=35_000, altitude=6e3, mach=0.6) for engine in (fit.engine, true))
+    for name in ("thrust", "fuel_flow", "T5"):
+        assert ours[name] == pytest.approx(theirs[name], rel=0.03)
+
+
+def test_calibration_on_the_measured_olympus_run(data):
+    measured = read_measurements(JET, data / "deck" / "olympus.xlsx", fuel_density=800)
+    level = 3
+    fit = calibrate(JET, measured.take(np.arange(len(measured)) != level))
+    assert "falls where it must rise" in fit.unmatched["air_flow"]
+    held = measured.take([level])
+    flight = {name: values for name, values in held.inputs.items() if name != "speed"}
+    point = run(fit.engine, fuel_flow=held.readings["fuel_flow"], **flight)
+    assert point["speed"] == pytest.approx(held.inputs["speed"], rel=0.03)
+    assert point["T7"] == pytest.approx(held.readings["T7"], rel=0.03)
+    assert point["thrust"] == pytest.approx(held.readings["thrust"], abs=10)
+    assert fit.engine.sized.design["air_flow"] == pytest.approx(
+        0.45, rel=0.15
+    )  # The maker's figure at full speed.
+
+
+@pytest.mark.parametrize("layout", ["turbojet", "turboshaft"])
+@pytest.mark.parametrize(
+    "cause", ["compressor_efficiency", "compressor_flow", "turbine_efficiency", "turbine_flow"]
+)
+def test_diagnosis_finds_a_loss_of_two_per_cent(checks, layout, cause):
+    engine, random = BUILT_IN[layout], np.random.default_rng(5)
+    table = checks.noisy_run(engine, checks.SENSORS[layout], 20, random, **{f"{cause}_change": -0.02})
+    (finding,) = diagnose(engine, table).findings
+    expected = [-0.02 * (each == cause) for each in finding.causes]
+    assert finding.change == pytest.approx(expected, abs=0.003)
+    assert finding.verdict.startswith(cause)
+
+
+def test_diagnosis_tells_a_healthy_engine_a_wrong_sensor_and_two_faults(checks):
+    random, sensors = np.random.default_rng(6), checks.SENSORS["turbojet"]
+    healthy = checks.noisy_run(JET, sensors, 20, random)
+    biased = Table(healthy.frame.with_columns(T5=healthy.frame["T5"] * 1.02), healthy.units)
+    worn = checks.noisy_run(
+        JET, sensors, 20, random, compressor_flow_change=-0.03, turbine_efficiency_change=-0.015
+    )
+    found = [diagnose(JET, table).findings[0] for table in (healthy, biased, worn)]
+    named = [
+        {cause for cause, chance in zip(each.causes, each.probability, strict=True) if chance > 0.5}
+        for each in found
+    ]
+    assert named == [set(), {"T5_sensor"}, {"compressor_flow", "turbine_efficiency"}]
+
+
+def test_few_sensors_give_wide_intervals_and_say_what_they_confuse(checks):
+    sensors = ("speed", "fuel_flow", "T5")
+    table = checks.noisy_run(JET, sensors, 3, np.random.default_rng(7), compressor_efficiency_change=-0.02)
+    (finding,) = diagnose(JET, table).findings
+    assert "turbine_efficiency" in finding.limits[0]
+    assert finding.low[0] < -0.015 < -0.005 < finding.high[0]
+
+
+def test_diagnosis_warns_when_the_engine_is_not_the_one_measured(checks):
+    other = replace(JET, design=replace(JET.design, thrust=520.0))
+    found = diagnose(JET, checks.noisy_run(other, checks.SENSORS["turbojet"], 10, np.random.default_rng(8)))
+    assert any("calibrated to healthy runs" in note for note in found.notes)
