@@ -1,0 +1,216 @@
+"""From a fleet's logs to a life model."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import choose
+from gaspath.core.types import Array
+from gaspath.files.model_file import Column, ModelCard
+from gaspath.learning.intervals import check_level
+from gaspath.life.cleaning import Cleaner, driver_names, fit_cleaner
+from gaspath.life.constants import Constants
+from gaspath.life.features import Split
+from gaspath.life.fleet import Fleet
+from gaspath.life.forecast import Forecast, Forecaster, recent_quality
+from gaspath.life.laws import LAWS, Law
+from gaspath.life.layout import read_training
+from gaspath.life.methods import METHODS
+from gaspath.life.model import LifeModel
+from gaspath.life.onset import Onset
+from gaspath.life.options import Options
+from gaspath.life.outlook import Fitted, Outlook
+from gaspath.life.scores import score
+from gaspath.life.validation import FEWEST_FAILURES, Settings, Validation
+
+_LEAST_MISFIT_LIMIT = 3.0
+
+
+@dataclass(frozen=True)
+class Study:
+    """A fleet read, cleaned and dealt into folds, ready for any method."""
+
+    fleet: Fleet
+    constants: Constants
+    cleaner: Cleaner
+    validation: Validation
+    notes: list[str]
+    simulated: bool
+
+    @property
+    def protocol(self) -> str:
+        validation = self.validation
+        return (
+            f"{validation.fold.max() + 1}-fold cross-validation over assets, at rows spread over the whole lives "
+            f"of the {validation.histories.failed.sum()} that failed. The same folds set the fusion weights and "
+            "calibrate the intervals."
+        )
+
+    def scores(self, held_out: Forecast, level: float, cap: float = np.inf) -> dict[str, float]:
+        validation, histories = self.validation, self.validation.histories
+        known = np.isfinite(validation.truth)
+        rows = validation.rows[known]
+        return score(
+            held_out.take(known),
+            histories.asset[rows],
+            histories.age[rows],
+            validation.truth[known],
+            level,
+            cap,
+        )
+
+
+def study(
+    data: Any,
+    physics: str | Law | None = None,
+    split: Split = "wavelet",
+    loss: str = "huber",
+    seed: int = 0,
+    **options: Any,
+) -> Study:
+    given = Options(**options)
+    if not isinstance(physics, Law):
+        physics = LAWS[
+            choose("physics", physics or ("clogging" if given.flow or given.minus else "wear"), LAWS)
+        ]
+    choose("split", split, ("wavelet", "moving-average"))
+    huber = choose("loss", loss, ("huber", "mse")) == "huber"
+    training = read_training(data, given)
+    fleet, cleaner = fit_cleaner(training.fleet, physics is LAWS["clogging"], training.notes)
+    histories = cleaner.clean(fleet)[0]
+    # A lone spike over the threshold ends a forecast, as any crossing does, but it teaches no life.
+    spiked = (
+        fleet.broken[histories.last]
+        & np.isnan(histories.signal[histories.last])
+        & _far_below(fleet, histories.signal)
+    )
+    if spiked.any():
+        training.notes.append(
+            f"{spiked.sum()} assets crossed the threshold by one wild reading: taken as not failed."
+        )
+        histories = replace(histories, life=np.where(spiked, np.nan, histories.life))
+    settings = Settings(physics, fleet.layout.threshold, split, huber, seed)
+    return Study(
+        fleet,
+        training.constants,
+        cleaner,
+        Validation(histories, fleet.broken, settings),
+        training.notes,
+        training.simulated,
+    )
+
+
+def _far_below(fleet: Fleet, signal: Array) -> Array:
+    """Whether each life's last believed signal, before its last row, was under half way to the threshold."""
+    lives, threshold = fleet.lives, fleet.layout.threshold
+    if threshold is None:
+        return np.zeros(lives.assets, bool)
+    believed = np.isfinite(signal)
+    new, latest = signal[lives.first_where(believed)], lives.latest(believed)[lives.last]
+    return (latest == lives.last - 1) & (np.abs(signal[latest] - new) < np.abs(threshold - new) / 2)
+
+
+def fit(
+    data: Any, *, method: str = "auto", level: float = 0.95, simulated: bool = False, **options: Any
+) -> LifeModel:
+    """Learn a fleet's lives from its logs: paths, folders, or pandas or Polars frames.
+
+    ``options`` are the fields of :class:`gaspath.life.Options`, and:
+
+    - ``physics``: ``'wear'``, ``'clogging'``, ``'crack'`` or a :class:`gaspath.life.Law`. The default is
+      clogging where ``flow`` or ``minus`` is given, and wear otherwise.
+    - ``split`` (``'wavelet'`` or ``'moving-average'``) and ``loss`` (``'huber'`` or ``'mse'``), for networks.
+    - ``seed``.
+
+    ``level`` is the coverage at which the stored scores are given. ``simulated`` makes reports say so.
+    """
+    method = choose("method", method, METHODS)
+    check_level(level)
+    work = study(data, **options)
+    fleet, validation, histories = work.fleet, work.validation, work.validation.histories
+    forecaster, held_out = validation.fit(method)
+    misfits = held_out.misfit if held_out else np.ones(1)
+    quality = recent_quality(histories, validation.rows) if len(validation.rows) else np.ones(1)
+    fitted = Fitted(
+        layout=fleet.layout,
+        constants=work.constants,
+        law=validation.settings.law.name,
+        cleaner=work.cleaner,
+        forecaster=forecaster,
+        onset=Onset.fit(histories, forecaster.features.life),
+        single_reading_onset=Onset.fit(histories, forecaster.features.life, recent=0),
+        oldest=float(histories.age.max()),
+        worst_misfit=max(_LEAST_MISFIT_LIMIT, 1.5 * float(np.quantile(misfits, 0.99))),
+        # Half a sensor's worth below what a tenth of the training rows show.
+        worst_quality=float(np.quantile(quality, 0.1)) - 0.5 / histories.values.shape[1],
+    )
+    notes, scores, protocol = [*work.notes, *_findings(work, forecaster)], {}, ""
+    if held_out:
+        scores, protocol = {**work.scores(held_out, level), "level": level}, work.protocol
+    else:
+        notes.append(
+            f"Fewer than {FEWEST_FAILURES} assets failed, so no forecast could be checked: there are no scores, "
+            "and the intervals are the physics model's own."
+        )
+    counts = {"assets": fleet.assets, "failures": int(histories.failed.sum()), "rows": len(histories.age)}
+    card = ModelCard(
+        "life", method, _columns(fleet), counts | scores, protocol, tuple(notes), simulated or work.simulated
+    )
+    return LifeModel(card, fitted, _training_outlook(work, fitted, held_out))
+
+
+def _training_outlook(work: Study, fitted: Fitted, held_out: Forecast | None) -> Outlook:
+    """Forecasts for the training fleet, each made without that asset where cross-validation was possible."""
+    validation = work.validation
+    rows = validation.rows if len(validation.rows) else validation.histories.last
+    forecast = held_out or fitted.forecaster.forecast(validation.histories, rows)
+    return fitted.judge(work.fleet, validation.histories, rows, forecast, np.ones(len(rows), bool))
+
+
+def _findings(work: Study, forecaster: Forecaster) -> list[str]:
+    """What the fit learned that an engineer would want to check."""
+    layout, findings = work.fleet.layout, []
+    if layout.conditions:
+        regimes = len(work.cleaner.regimes.centres)
+        findings.append(
+            f"Operating conditions: {', '.join(layout.conditions)}"
+            + (f", in {regimes} regimes." if regimes > 1 else ".")
+        )
+    if physics := forecaster.physics:
+        names = (*driver_names(work.fleet), *work.constants.names)
+        findings += [
+            f"Wear runs {abs(influence):.0%} {'faster' if influence > 0 else 'slower'} for each {scale:.3g} more of '{name}'."
+            for name, influence, scale in zip(
+                names, physics.usage.influence, work.cleaner.driver_scale, strict=True
+            )
+            if influence
+        ]
+    return findings
+
+
+def _columns(fleet: Fleet) -> tuple[Column, ...]:
+    layout = fleet.layout
+    roles = dict.fromkeys(layout.sensors, "sensor") | dict.fromkeys(layout.conditions, "condition")
+    roles |= dict.fromkeys(layout.fixed, "constant")
+    roles |= {
+        name: role
+        for name, role in ((layout.flow, "flow"), (layout.minus, "minus"), (layout.signal, "signal"))
+        if name
+    }
+    columns = [
+        Column(layout.time or "row", "time", layout.time_unit, float(fleet.age.min()), float(fleet.age.max()))
+    ]
+    for name, role in roles.items():
+        values = fleet.column(name)
+        columns.append(
+            Column(
+                name,
+                role,
+                layout.units.get(name),
+                float(np.fmin.reduce(values)),
+                float(np.fmax.reduce(values)),
+            )
+        )
+    labels = ((layout.asset, "asset"), (layout.failed, "failed"), (layout.maintenance, "maintenance"))
+    return (*columns, *(Column(name, role) for name, role in labels if name))

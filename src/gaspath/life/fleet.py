@@ -1,0 +1,132 @@
+"""A fleet's logs as arrays, sorted by asset and time, with each asset's failure and overhauls marked."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from gaspath.core.types import Array
+from gaspath.life.histories import Grouped, starts_of
+from gaspath.life.options import Layout
+
+WASH, OVERHAUL = 1, 2
+
+
+@dataclass(frozen=True)
+class Fleet(Grouped):
+    """Arrays by row stay in the order of the input; ``order`` sorts them, and so spares a second copy."""
+
+    layout: Layout
+    names: list[str]
+    order: Array
+    times: Array
+    columns: dict[str, Array]
+    flags: Array
+    """True where the ``failed`` column is set."""
+    events: Array
+    """``WASH`` or ``OVERHAUL`` on the first row after one."""
+    constants: Array
+    """(assets, constants), from the table of constants."""
+    stamps: pl.Series = field(default_factory=pl.Series)
+    """The time column as the files give it."""
+    time_unit: str | None = None
+    time_scale: float = 1.0
+    """The model's time units in one of the files' own."""
+
+    def column(self, name: str) -> Array:
+        return self.columns[name][self.order]
+
+    def matrix(self, names: tuple[str, ...]) -> Array:
+        return np.column_stack([np.zeros((len(self.order), 0)), *map(self.column, names)])
+
+    @cached_property
+    def time(self) -> Array:
+        return self.times[self.order]
+
+    @cached_property
+    def signal(self) -> Array:
+        if not self.layout.signal:
+            return np.full(len(self.order), np.nan)
+        return self.column(self.layout.signal) - (self.column(self.layout.minus) if self.layout.minus else 0)
+
+    @cached_property
+    def renewed(self) -> Array:
+        """True on the first row after an overhaul."""
+        return self.events[self.order] >= (WASH if self.layout.renews else OVERHAUL)
+
+    @cached_property
+    def lives(self) -> Grouped:
+        """The rows grouped anew wherever an overhaul starts a new life."""
+        return Grouped(np.union1d(self.starts, np.flatnonzero(self.renewed)))
+
+    @cached_property
+    def age(self) -> Array:
+        """Time since new, or since the last overhaul."""
+        first = self.lives.first
+        return np.maximum(
+            self.time - self.time[first] * (self.renewed[first] | (not self.layout.own_clock)), 0
+        )
+
+    @cached_property
+    def broken(self) -> Array:
+        """True from the first row that shows a failure, by the signal or by a flag, to the end of that life."""
+        shown = self.flags[self.order] & self.layout.failed_marks_rows
+        if (threshold := self.layout.threshold) is not None:
+            shown |= self.signal >= threshold if self.layout.rising else self.signal <= threshold
+        return self.lives.latest(shown) >= 0
+
+    @cached_property
+    def failure(self) -> Array:
+        """The row at which each life ended in failure, or -1. Unlike ``broken`` it uses hindsight."""
+        lives = self.lives
+        failure = lives.first_where(self.broken)
+        final = np.isin(lives.last, self.last)
+        said = self.layout.all_failed | (
+            self.flags[self.order][lives.last] & (not self.layout.failed_marks_rows)
+        )
+        return np.where((failure < 0) & final & said, lives.last, failure)
+
+    @cached_property
+    def remaining(self) -> Array:
+        """Each row's true remaining life, NaN where its asset has not failed."""
+        failure = self.failure[self.lives.asset]
+        return np.where(failure >= 0, np.maximum(self.time[failure] - self.time, 0), np.nan)
+
+    def keep(self, rows: Array) -> Self:
+        """Only these rows, given in rising order. An asset with none goes."""
+        assets, counts = np.unique(self.asset[rows], return_counts=True)
+        return replace(
+            self,
+            starts=starts_of(counts),
+            names=[self.names[asset] for asset in assets],
+            order=self.order[rows],
+            constants=self.constants[assets],
+        )
+
+    def take(self, assets: Array) -> Self:
+        return self.keep(self.rows_of(assets))
+
+    def until_failure(self) -> Self:
+        """Without the rows that a log holds after its asset failed."""
+        failure = self.failure[self.lives.asset]
+        return self.keep(np.flatnonzero((failure < 0) | (np.arange(len(failure)) <= failure)))
+
+    def blocks(self, rows: int) -> Iterator[Self]:
+        """Whole assets, about ``rows`` rows at a time."""
+        cuts = np.flatnonzero(np.diff(self.starts[:-1] // rows)) + 1
+        return (self.take(assets) for assets in np.split(np.arange(self.assets), cuts))
+
+    def read_as(self, layout: Layout) -> Self:
+        return replace(self, layout=layout)
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts engine 9 before engine 10."""
+    return [
+        (len(part.lstrip("0")), part.lstrip("0")) if part.isdecimal() else (10**6, part.casefold())
+        for part in re.split(r"(\d+)", name)
+    ] + [(0, name)]

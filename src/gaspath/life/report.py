@@ -1,0 +1,251 @@
+"""The life report: the fleet ranked by risk, each asset's charts, and the evidence for the model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.learning.intervals import check_level
+from gaspath.life import diagnostics
+from gaspath.life.asset_charts import asset_charts
+from gaspath.life.fleet import Fleet
+from gaspath.life.model import LifeModel, positive
+from gaspath.life.outlook import Outlook
+from gaspath.life.wording import fit_summary, score_rows, time_word
+from gaspath.report.chart import BLUE, GREY, RED, Chart
+from gaspath.report.page import Report, figure_text
+
+_MOST_LISTED, _MOST_CHARTED, _MOST_BARS, _MOST_POINTS = 1000, 40, 20, 2500
+_FORECASTS_CHARTED = 120
+_HORIZON = 0.15  # Of a typical life, unless the user chooses one.
+_REPLAY = 0.8  # A fleet that has wholly failed is shown as it stood at this share of its median life.
+
+
+@dataclass(frozen=True)
+class _Ranking:
+    """Assets from the riskiest down, with their forecast now."""
+
+    names: list[str]
+    columns: dict[str, Array]
+    charts: dict[str, list[Chart]]
+    preface: str = ""
+
+
+def write_report(
+    model: LifeModel,
+    path: str | Path,
+    data: Any,
+    *,
+    horizon: float | None = None,
+    level: float = 0.95,
+    **reading: Any,
+) -> Path:
+    """``horizon`` is the span for the chance of failure. ``reading`` takes ``assets`` and ``units``."""
+    check_level(level)
+    logs = None if data is None else model.read(data, **reading)
+    source = logs or model.training
+    if source is None:
+        raise GaspathError("A model opened from a file needs a fleet's logs to report on.")
+    fleet = source.fleet
+    usual = float(f"{_HORIZON * model.fitted.forecaster.features.life / fleet.time_scale:.1g}")
+    span, unit = (
+        usual if horizon is None else positive("horizon", horizon),
+        time_word(model.fitted, fleet.time_unit),
+    )
+    if isinstance(source, Outlook):
+        ranking = _training_ranking(model, source, level, span, unit)
+    else:
+        ranking = _fleet_ranking(model, fleet, level, span, unit)
+
+    summary, risks = fit_summary(model.card, model.fitted), _risks(ranking, span, level, unit)
+    report = Report("Remaining life", risks if logs else summary, simulated=model.card.simulated)
+    if logs:
+        report.notes(logs.notes)
+    report.section("The fleet by risk", "" if logs else f"{ranking.preface} {risks}")
+    _add_ranking(report, ranking, span, level, unit)
+    report.section("Asset by asset", f"Charts for the {len(ranking.charts)} assets at most risk.")
+    report.picker("Asset", ranking.charts)
+    report.section("How far to trust the model", summary if logs else "")
+    if model.card.protocol:
+        report.table(
+            ("Measure", "Held out"),
+            score_rows(model.card.scores, time_word(model.fitted)),
+            model.card.protocol,
+        )
+        if isinstance(source, Outlook):
+            _add_evidence(report, model, source, level, unit)
+    report.section("What was read").notes(model.card.notes)
+    columns = [
+        (column.name, column.role, column.unit, column.low, column.high) for column in model.card.columns
+    ]
+    return report.table(("Column", "Part", "Unit", "Lowest in training", "Highest"), columns).write(path)
+
+
+def _summary_columns(outlook: Outlook, level: float, horizon: float) -> dict[str, Array]:
+    age = outlook.histories.age[outlook.rows] / outlook.fleet.time_scale
+    return {**outlook.columns(level), "age": age, "chance": outlook.failure_probability(horizon)}
+
+
+def _by_risk(columns: dict[str, Array]) -> Array:
+    """Assets that still run come first, the likeliest to fail at the top."""
+    return np.lexsort((columns["rul"], -columns["chance"].round(2), columns["status"] == "failed"))
+
+
+def _fleet_ranking(model: LifeModel, fleet: Fleet, level: float, horizon: float, unit: str) -> _Ranking:
+    parts = [_summary_columns(outlook, level, horizon) for outlook in model.outlooks(fleet, history=False)]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    order = _by_risk(columns)
+    charts = {}
+    for asset in order[:_MOST_CHARTED]:
+        one = fleet.take(np.array([asset]))
+        rows = np.unique(
+            np.linspace(one.lives.starts[-2], one.last[0], _FORECASTS_CHARTED).round().astype(int)
+        )
+        truth = np.where(one.broken[-1], one.remaining[rows] / one.time_scale, np.nan)
+        outlook = model.fitted.outlook(one, rows)
+        charts[fleet.names[asset]] = asset_charts(
+            model.fitted, outlook, np.arange(len(rows)), truth, level, horizon, unit
+        )
+    return _Ranking(
+        [fleet.names[asset] for asset in order],
+        {name: values[order] for name, values in columns.items()},
+        charts,
+    )
+
+
+def _training_ranking(
+    model: LifeModel, outlook: Outlook, level: float, horizon: float, unit: str
+) -> _Ranking:
+    """The assets still in service or, if there are none, the fleet as it stood at an earlier age."""
+    histories, fleet = outlook.histories, outlook.fleet
+    life, age = histories.asset[outlook.rows], histories.age[outlook.rows]
+    eligible = ~histories.failed[life] & np.isin(histories.last[life], fleet.last)
+    preface = "These are the assets of the training logs that have not failed."
+    if not eligible.any():
+        then = _REPLAY * np.nanmedian(histories.life)
+        eligible = ((age <= then) | (np.diff(life, prepend=-1) > 0)) & (histories.life[life] > then)
+        preface = (
+            f"Every asset in the training logs has failed, so this replays those that still ran at an age of "
+            f"{figure_text(then)} {unit}, each forecast by a model that never saw it."
+        )
+    places = np.flatnonzero(eligible)
+    places = places[np.diff(life[places], append=-1) != 0]
+    columns = {name: values[places] for name, values in _summary_columns(outlook, level, horizon).items()}
+    truth = histories.life[life] - age
+    if np.isfinite(truth[places]).any():
+        columns["truth"] = truth[places]
+    order = _by_risk(columns)
+    names = [fleet.names[asset] for asset in fleet.asset[outlook.rows[places[order]]]]
+    charts = {}
+    for name, place in zip(names, places[order][:_MOST_CHARTED], strict=False):
+        past = np.flatnonzero(life[: place + 1] == life[place])
+        charts[name] = asset_charts(model.fitted, outlook, past, truth[past], level, horizon, unit)
+    return _Ranking(names, {name: values[order] for name, values in columns.items()}, charts, preface)
+
+
+def _risks(ranking: _Ranking, horizon: float, level: float, unit: str) -> str:
+    columns = ranking.columns
+    alive = columns["status"] != "failed"
+    if not alive.any():
+        return "Every asset in these logs has already failed."
+    text = (
+        f"Of {alive.sum():,} running assets, about {columns['chance'][alive].sum():,.0f} will fail within "
+        f"{figure_text(horizon)} {unit}. Most at risk is {ranking.names[0]}, with {figure_text(columns['rul'][0])} "
+        f"{unit} left ({level:.0%} interval {figure_text(columns['rul_low'][0])} to {figure_text(columns['rul_high'][0])})."
+    )
+    doubtful = np.sum(alive & (columns["status"] != "ok"))
+    return (
+        text
+        + f" Already failed: {np.sum(~alive)}." * (not alive.all())
+        + f" To be checked, see their status: {doubtful}." * bool(doubtful)
+    )
+
+
+def _add_ranking(report: Report, ranking: _Ranking, horizon: float, level: float, unit: str) -> None:
+    columns, top = ranking.columns, slice(0, _MOST_BARS)
+    rul = columns["rul"][top]
+    bars = {
+        "type": "data",
+        "array": columns["rul_high"][top] - rul,
+        "arrayminus": rul - columns["rul_low"][top],
+        "thickness": 1.5,
+    }
+    chart = Chart(
+        f"Assets at most risk, with {level:.0%} intervals",
+        "Asset",
+        f"Remaining life [{unit}]",
+        layout={"xaxis": {"type": "category"}, "yaxis": {"rangemode": "tozero"}},
+    )
+    chart.points(ranking.names[top], rul, "expected", BLUE, 9, error_y=bars).rule(y=horizon, label="horizon")
+    labels = {"age": f"Age [{unit}]", "rul": f"Remaining life [{unit}]", "rul_low": "From", "rul_high": "To"}
+    if "truth" in columns:
+        chart.points(ranking.names[top], columns["truth"][top], "true", RED)
+        labels["truth"] = "True"
+    shown = [
+        (100 * columns["chance"]).round().astype(int),
+        *(_rounded(columns[name]) for name in labels),
+        columns["status"],
+    ]
+    header = (
+        "Asset",
+        f"Chance of failing within {figure_text(horizon)} {unit} [%]",
+        *labels.values(),
+        "Status",
+    )
+    more = f"The first {_MOST_LISTED:,} of {len(ranking.names):,} assets." * (
+        len(ranking.names) > _MOST_LISTED
+    )
+    report.charts(chart).table(header, zip(ranking.names[:_MOST_LISTED], *shown, strict=False), more)
+
+
+def _rounded(values: Array) -> Array:
+    """To three significant digits of the column's largest value."""
+    return values.round(2 - int(np.log10(max(np.nanmax(values, initial=0), 1e-9)) // 1))
+
+
+def _add_evidence(report: Report, model: LifeModel, outlook: Outlook, level: float, unit: str) -> None:
+    histories = outlook.histories
+    life, age = histories.life[histories.asset[outlook.rows]], histories.age[outlook.rows]
+    known = life > 0
+    forecast, truth, used = outlook.forecast.take(known), (life - age)[known], age[known] / life[known]
+    shown = np.random.default_rng(0).permutation(len(truth))[:_MOST_POINTS]
+    accuracy = Chart(
+        "Held-out forecasts against the truth", f"True remaining life [{unit}]", f"Expected [{unit}]"
+    )
+    accuracy.points(truth[shown], forecast.take(shown).expected(), colour=BLUE, size=4, opacity=0.4)
+    accuracy.line([0, truth.max()], [0, truth.max()], colour=GREY, dash="dash")
+
+    low, high = forecast.interval(level)
+    fifth = np.minimum(used * 5, 4).astype(int)
+    inside = np.bincount(fifth, (low <= truth) & (truth <= high), 5) / np.maximum(
+        np.bincount(fifth, minlength=5), 1
+    )
+    covered = Chart(
+        "Intervals through life",
+        "Life used [%]",
+        "True lives inside the interval [%]",
+        layout={"yaxis": {"range": [50, 101]}},
+    )
+    covered.bars([10, 30, 50, 70, 90], 100 * inside, colour=BLUE).rule(y=100 * level, colour=RED)
+    report.charts(accuracy, covered)
+
+    errors, asset = diagnostics.residuals(model.fitted.forecaster, histories)
+    if checks := diagnostics.residual_checks(errors, asset):
+        caption = f"Shapiro-Wilk p = {checks['shapiro_wilk_p']:.2g}: below 0.05 they are not normal."
+        spread = Chart(
+            "Physics residuals on the training assets", "Residual [standard deviations]", "Readings", caption
+        )
+        spread.add(type="histogram", x=errors, nbinsx=40)
+        lags = np.arange(1, min(21, len(errors)))
+        linked = [
+            errors[lag:] @ (errors[:-lag] * (asset[lag:] == asset[:-lag])) / (errors @ errors) for lag in lags
+        ]
+        caption = (
+            f"Durbin-Watson = {checks['durbin_watson']:.2f}: 2 means that successive residuals are unrelated."
+        )
+        report.charts(
+            spread, Chart("Their autocorrelation", "Lag [rows]", "Correlation", caption).bars(lags, linked)
+        )

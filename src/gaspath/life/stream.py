@@ -1,0 +1,79 @@
+"""One asset's forecast, reading by reading. It runs the very functions that forecast a whole fleet."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.core.types import Array
+from gaspath.life.fleet import Fleet
+from gaspath.life.outlook import Fitted
+from gaspath.life.reading import event_of, flag_of
+
+
+@dataclass(frozen=True)
+class State:
+    asset: str
+    constants: Array
+    rows: Array
+    """The log so far: time, failure flag, maintenance, and then the model's columns."""
+
+
+@dataclass(frozen=True)
+class Step:
+    rul: float
+    rul_low: float
+    rul_high: float
+    physics_weight: float
+    status: str
+
+
+def init(fitted: Fitted, asset: str) -> State:
+    return State(asset, fitted.constants.of([asset]), np.zeros((0, 3 + len(fitted.layout.numeric))))
+
+
+def step(fitted: Fitted, state: State, reading: Mapping[str, Any], level: float) -> tuple[State, Step]:
+    layout, count = fitted.layout, len(state.rows) + 1
+    given = {name.casefold(): value for name, value in reading.items()}
+
+    def number(name: str) -> float:
+        if name.casefold() not in given:
+            raise GaspathError(
+                f"The reading has no '{name}'; give None for a gap. {did_you_mean(name, reading)}"
+            )
+        try:
+            value = np.nan if given[name.casefold()] is None else float(given[name.casefold()])
+        except (TypeError, ValueError):
+            raise GaspathError(f"The reading's '{name}' is not a number.") from None
+        return value if np.isfinite(value) else np.nan
+
+    def word(name: str | None) -> str:
+        value = given.get((name or "").casefold())
+        return "" if value is None or value != value else str(value).removesuffix(".0")
+
+    time = number(layout.time) if layout.time else count
+    if not time >= (state.rows[-1, 0] if count > 1 else -np.inf):
+        raise GaspathError(f"Readings must come in order of time, and {time:g} does not follow the last one.")
+    row = [
+        time,
+        bool(flag_of(word(layout.failed))),
+        event_of(word(layout.maintenance)),
+        *map(number, layout.numeric),
+    ]
+    state = replace(state, rows=np.vstack([state.rows, row]))
+    times, flags, events, *columns = state.rows.T
+    fleet = Fleet(
+        starts=np.array([0, count]),
+        layout=layout,
+        names=[state.asset],
+        order=np.arange(count),
+        times=times,
+        columns=dict(zip(layout.numeric, columns, strict=True)),
+        flags=flags > 0,
+        events=events,
+        constants=state.constants,
+    )
+    outlook = fitted.outlook(fleet, fleet.last)
+    return state, Step(**{name: values[0].item() for name, values in outlook.columns(level).items()})

@@ -1,0 +1,202 @@
+"""Learn the fault modes of :mod:`gaspath.life.trend` from assets that ran to failure."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from gaspath.core.types import Array
+from gaspath.life.directions import strongest
+from gaspath.life.histories import Histories
+from gaspath.life.laws import Curve
+from gaspath.life.survival import complete, fit_lognormal
+from gaspath.life.trend import Mode, Trend
+from gaspath.life.usage import Usage
+
+_BINS, _POINTS, _WAVES = 60, 241, 16
+_MOST_CHANNELS, _MOST_FACTORS = 6, 8
+_MOST_MODES, _FEWEST_IN_MODE = 4, 4
+_SLOW_TERMS = slice(4, 8)
+_FAINT = 0.07  # A channel that moves less than this, in squared units of its noise, is left out.
+_MOST_FREEDOM = 20
+
+
+def fit_trend(histories: Histories, shape: Curve) -> Trend:
+    """Fit the fault modes. Assets that have not failed count towards the lives only."""
+    usage = _fit_usage(histories)
+    used = usage.of(histories)[0]
+    failed = np.flatnonzero(histories.failed)
+    log_usage = np.log(np.maximum(used[histories.last], 1e-9 * used.max()))
+    edges = np.arange(1, _BINS) / _BINS * (1 + 1e-9)
+    weights, means = histories.binned(
+        used, histories.last[failed], edges, histories.quality, histories.values
+    )
+
+    basis, parameters = _basis(shape, weights, means)
+    coefficients, noise = _smooth(basis[2::4], weights, means)
+    if not (steady := _never_recovered(basis @ coefficients, noise)).all():
+        failed, weights, means = failed[steady], weights[steady], means[steady]
+        coefficients, noise = _smooth(basis[2::4], weights, means)
+    # Slow errors, which a history's smooth curve swallows, mislead as much as quick ones.
+    slow = (coefficients - coefficients.mean(axis=0))[:, _SLOW_TERMS] * np.sqrt(weights.sum(axis=1))[
+        :, None, None
+    ]
+    slow = slow.reshape(-1, len(noise))
+    noise = (noise + slow.T @ slow / len(slow)) / 2
+    projection = strongest(coefficients[:, :3].reshape(-1, len(noise)), noise, _MOST_CHANNELS, _FAINT)
+    coefficients = coefficients @ projection
+    groups = _groups(coefficients)
+    floor = float(np.median(1 / np.maximum(weights.sum(axis=1), 1)))
+    centres = np.array([coefficients[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
+    pooled = np.mean((coefficients - centres[groups]) ** 2, axis=0)
+    curves = [
+        _curves(basis, coefficients[groups == group], log_usage[failed][groups == group], pooled, floor)
+        for group in range(len(centres))
+    ]
+
+    membership = np.ones((histories.assets, len(curves))) * np.bincount(groups) / len(groups)
+    membership[failed] = np.eye(len(curves))[groups]
+    density = float(weights.sum() / np.exp(log_usage[failed]).sum())
+    trend = Trend(
+        usage,
+        projection,
+        projection.T @ noise,
+        density,
+        _modes(curves, log_usage, histories.failed, membership),
+        parameters,
+    )
+    if len(curves) > 1 and not histories.failed.all():
+        running = ~histories.failed
+        membership[running] = trend.update(histories, histories.last[running], 1.0)[1]
+        trend = replace(trend, modes=_modes(curves, log_usage, histories.failed, membership))
+    return trend
+
+
+def _fit_usage(histories: Histories) -> Usage:
+    """Equation 5, where an asset's average rate is the inverse of its life, known or expected."""
+    running = Usage.none(histories).of(histories)[0][histories.last]
+    log_age = np.log(np.maximum(running, 1e-9 * running.max()))
+    mean, spread = fit_lognormal(log_age, histories.failed, np.ones(histories.assets))
+    log_life = complete(log_age, histories.failed, mean, spread)[0]
+    # An asset that is still young says nothing about its rate.
+    return Usage.fit(
+        histories, np.where(histories.failed | (log_age > mean), np.exp(mean - log_life), np.nan)
+    )
+
+
+def _basis(shape: Curve, weights: Array, means: Array) -> tuple[Array, dict[str, float]]:
+    """Orthonormal curves over life (points, terms): a constant, the law, then ever finer departures from it."""
+    used = np.linspace(0, 1, _POINTS)
+    total = weights.sum(axis=0)
+    fleet = np.einsum("ab,abs->bs", weights, means) / np.maximum(total, 1e-9)[:, None]
+
+    def misfit(curve: Callable[[Array], Array]) -> Array:
+        design = np.column_stack([np.ones(_BINS), curve(used[2::4])]) * np.sqrt(total)[:, None]
+        target = fleet * np.sqrt(total)[:, None]
+        return (target - design @ np.linalg.lstsq(design, target)[0]).ravel()
+
+    curve, parameters = shape.fit(misfit)
+    # Equal steps of this measure hold equal shares of time and of the law's change.
+    change = np.abs(np.diff(curve(used), prepend=curve(used)[0])).cumsum()
+    place = (used + change / max(change[-1], 1e-12)) / 2
+    waves = np.cos(np.pi * place[:, None] * np.arange(1, _WAVES))
+    basis = np.linalg.qr(np.column_stack([np.ones(_POINTS), curve(used), waves]))[0]
+    return basis * np.sqrt(_POINTS), parameters
+
+
+def _smooth(basis: Array, weights: Array, means: Array) -> tuple[Array, Array]:
+    """Each asset's coefficients (assets, terms, sensors), and the covariance of one reading's noise.
+
+    The noise comes from bin means, so readings that repeat each other's error count for less. Where an
+    asset has no readings, the penalty holds it to the fleet's shape.
+    """
+    gram = np.einsum("ab,bi,bj->aij", weights, basis, basis, optimize=True)
+    fit = (basis.T * weights[:, None, :]) @ means
+    penalty = np.diag(np.concatenate([[1e-4, 1e-2], np.arange(1, basis.shape[1] - 1)]))
+    fleet = np.linalg.solve(gram.sum(axis=0) + penalty, fit.sum(axis=0))
+    inverse = np.linalg.inv(gram + penalty)
+    coefficients = fleet + inverse @ (fit - gram @ fleet)
+    errors = ((means - basis @ coefficients) * np.sqrt(weights)[..., None]).reshape(-1, means.shape[2])
+    freedom = max(float((weights > 0).sum() - np.einsum("aij,aji->", inverse, gram)), 1)
+    noise = errors.T @ errors / freedom
+    # With few readings for many sensors, their correlations are mostly chance.
+    doubt = len(noise) / (len(noise) + freedom) * min(1, 10 * len(noise) / freedom)
+    return coefficients, (1 - doubt) * noise + np.diag(doubt * np.diag(noise) + 1e-6)
+
+
+def _never_recovered(curves: Array, noise: Array) -> Array:
+    """False for the odd asset whose sensors went a good way back to new: an overhaul that nobody marked."""
+    change = curves[:, -1] - curves[:, 0]
+    progress = np.einsum("aps,as->ap", curves, np.linalg.solve(noise, change.T).T)
+    setback = (np.maximum.accumulate(progress, axis=1) - progress).max(axis=1) / np.maximum(
+        np.ptp(progress, axis=1), 1e-300
+    )
+    return setback <= max(0.2, 4 * np.median(setback))
+
+
+def _groups(coefficients: Array) -> Array:
+    """Sort assets into groups by how their sensors change, whatever their levels."""
+    change = coefficients[:, 1:].reshape(len(coefficients), -1)
+    if len(change) < 2 * _FEWEST_IN_MODE:
+        return np.zeros(len(change), int)
+    tree = linkage(change, "ward")
+    groups = fcluster(tree, _MOST_MODES, "maxclust") - 1
+    large = np.flatnonzero(np.bincount(groups) >= _FEWEST_IN_MODE)
+    if len(large) < 2:
+        return np.zeros(len(change), int)
+    centres = np.array([change[groups == group].mean(axis=0) for group in large])
+    return np.where(
+        np.isin(groups, large),
+        np.searchsorted(large, groups),
+        ((change[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1),
+    )
+
+
+def _curves(
+    basis: Array, coefficients: Array, log_life: Array, pooled: Array, floor: float
+) -> tuple[Array, float, float]:
+    """One mode's curves, with the mean and spread of the log lives that their life term refers to.
+
+    ``floor`` is the variance that noise alone gives to a coefficient; whatever hardly exceeds it is shrunk.
+    """
+    count = len(coefficients)
+    flat = coefficients.reshape(count, -1)
+    mean = flat.mean(axis=0)
+    real = np.sqrt(_share_above(1.3 * floor, flat.var(axis=0)))
+    length = (log_life - log_life.mean()) / max(log_life.std(), 1e-6)
+    slope = length @ (flat - mean) / count
+    freedom = max(count - 2, 1)
+    slope *= _share_above((flat - mean - np.outer(length, slope)).var(axis=0) / freedom, slope**2) * (
+        count > 4
+    )
+    scatter = (flat - mean - np.outer(length, slope)) * real
+    # A small sample hides directions in which assets differ; the whole fleet's scatter stands in for them.
+    covariance = (scatter.T @ scatter + np.diag(np.maximum(pooled.ravel() - floor, 0))) / freedom
+    variances, directions = (part[..., ::-1][..., :_MOST_FACTORS] for part in np.linalg.eigh(covariance))
+    factors = (directions * np.sqrt(np.abs(variances)))[:, variances > floor / 10]
+    terms = np.vstack([factors.T, slope * real, mean * _share_above(3 * floor / count, mean**2)])
+    curves = basis @ terms.reshape(-1, *coefficients.shape[1:])
+    return curves, float(log_life.mean()), max(float(log_life.std()), 1e-6)
+
+
+def _share_above(noise: Array | float, total: Array) -> Array:
+    return np.maximum(1 - noise / np.maximum(total, 1e-300), 0)
+
+
+def _modes(
+    curves: list[tuple[Array, float, float]], log_usage: Array, failed: Array, membership: Array
+) -> tuple[Mode, ...]:
+    modes = []
+    for (terms, centre, scale), weight in zip(curves, membership.T, strict=True):
+        mean, spread = fit_lognormal(log_usage, failed, weight)
+        count = float(weight @ failed)
+        spread *= np.sqrt((count + 1) / max(count - 1, 1))
+        # Refer the life term to this prior, which also counts the assets that are still running.
+        shifted = np.concatenate(
+            [terms[:-2], [terms[-2] * spread / scale, terms[-1] + terms[-2] * (mean - centre) / scale]]
+        )
+        modes.append(
+            Mode(float(weight.mean()), mean, float(spread), min(max(count - 1, 3), _MOST_FREEDOM), shifted)
+        )
+    return tuple(modes)
