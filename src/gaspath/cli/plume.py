@@ -1,5 +1,189 @@
 """``gaspath plume``."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-app = typer.Typer(name="plume", no_args_is_help=True)
+from gaspath.cli.options import Files, Json, Model, ModelOutput, Seed, TableOutput, model_and_report, pairs
+from gaspath.cli.printing import deliver, print_json, print_notes, print_rows, print_text
+
+app = typer.Typer(
+    name="plume", help="Tell engine states from infrared spectra of the jet.", no_args_is_help=True
+)
+
+Output = Annotated[
+    Path, typer.Option("-o", "--output", metavar="OUT", help="The .csv, .parquet or .xlsx to write.")
+]
+Meta = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table of 'spectrum' with any of 'range', 'background' and 'group'."),
+]
+Units = Annotated[str | None, typer.Option(help="Units that the files lack, such as 'axis=nm,values=K'.")]
+_LABELS_HELP = "A table of 'spectrum, label'."
+
+
+def _given(*paths: Path | None) -> list[Path]:
+    return [path for path in paths if path]
+
+
+@app.command()
+def calibrate(
+    files: Files,
+    hot: Annotated[Path, typer.Option(metavar="FILE", help="The raw spectrum of the hot blackbody.")],
+    hot_temperature: Annotated[float, typer.Option(metavar="K")],
+    cold: Annotated[Path, typer.Option(metavar="FILE", help="The raw spectrum of the cold blackbody.")],
+    cold_temperature: Annotated[float, typer.Option(metavar="K")],
+    output: Output,
+    background: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A raw view beside the jet, to subtract.")
+    ] = None,
+    meta: Meta = None,
+    units: Units = None,
+) -> None:
+    """Turn raw spectra into brightness temperature, in K."""
+    import gaspath.plume as plume
+    from gaspath.files.write import check_table_output
+
+    check_table_output(output, _given(*files, hot, cold, background, meta))
+    spectra = plume.calibrate(
+        files,
+        hot=hot,
+        hot_temperature=hot_temperature,
+        cold=cold,
+        cold_temperature=cold_temperature,
+        background=background,
+        meta=meta,
+        units=pairs(units, "--units"),
+    )
+    deliver(spectra.to_table(), output, spectra.paths)
+
+
+@app.command()
+def fit(
+    files: Files,
+    output: ModelOutput,
+    k: Annotated[
+        int | None, typer.Option("-k", metavar="N", help="Find this many states, without labels.")
+    ] = None,
+    labels: Annotated[Path | None, typer.Option(metavar="FILE", help=_LABELS_HELP)] = None,
+    meta: Meta = None,
+    method: Annotated[str, typer.Option(metavar="auto|naidn")] = "auto",
+    clusterer: Annotated[
+        str | None,
+        typer.Option(metavar="ward|gmm|kmeans", help="By default, Ward for naidn and a vote for auto."),
+    ] = None,
+    units: Units = None,
+    seed: Seed = 0,
+) -> None:
+    """Find the states in spectra, or learn them from labels."""
+    import gaspath.plume as plume
+    from gaspath.plume.report import summary
+
+    model, report = model_and_report(output, _given(*files, labels, meta))
+    result = plume.fit(
+        files,
+        k,
+        labels=labels,
+        meta=meta,
+        method=method,
+        clusterer=clusterer,
+        units=pairs(units, "--units"),
+        seed=seed,
+    )
+    result.save(model)
+    plume.write_report(result, report)
+    print_notes(note for note in result.model.card.notes if note not in result.doubts)
+    print_text(("Simulated data. " if result.model.card.simulated else "") + summary(result))
+    print_text(f"Wrote {model} and {report}.")
+
+
+@app.command()
+def predict(
+    model: Model, files: Files, output: TableOutput = None, meta: Meta = None, units: Units = None
+) -> None:
+    """Give each spectrum a state, and mark those unlike any."""
+    from gaspath.files.model_file import read_model
+    from gaspath.files.write import check_table_output
+    from gaspath.plume.model import from_file
+
+    if output:
+        check_table_output(output, _given(model, *files, meta))
+    table, paths = from_file(read_model(model)).predict_table(files, meta, pairs(units, "--units"))
+    deliver(table, output, paths)
+
+
+@app.command()
+def compare(
+    files: Files,
+    labels: Annotated[Path, typer.Option(metavar="FILE", help=_LABELS_HELP)],
+    meta: Meta = None,
+    units: Units = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Score every method against labels."""
+    import gaspath.plume as plume
+
+    found = plume.compare(files, labels, meta=meta, units=pairs(units, "--units"), seed=seed)
+    print_notes(found.notes)
+    if json:
+        print_json(found)
+        return
+    print_rows(
+        ["method", "labels seen", "accuracy [%]", "precision [%]", "recall [%]", "F1 [%]"],
+        (
+            [
+                row.method,
+                row.labels_seen,
+                *(round(100 * share, 2) for share in (row.accuracy, row.precision, row.recall, row.f1)),
+            ]
+            for row in found.methods
+        ),
+    )
+    print_text(f"\n{found.protocol}")
+
+
+@app.command()
+def convert(
+    files: Files,
+    output: Output,
+    to: Annotated[
+        str | None, typer.Option(metavar="temperature|radiance", help="Convert one into the other.")
+    ] = None,
+    units: Units = None,
+) -> None:
+    """Write any spectra as one table on one grid."""
+    import gaspath.plume as plume
+    from gaspath.files.write import check_table_output
+
+    check_table_output(output, files)
+    spectra = plume.read_spectra(files, pairs(units, "--units"))
+    deliver((plume.convert(spectra, to) if to else spectra).to_table(), output, spectra.paths)
+
+
+@app.command()
+def simulate(
+    output: Output,
+    count: Annotated[int, typer.Option("-n", "--count", help="How many spectra.")] = 128,
+    nearest: Annotated[float, typer.Option(help="The shortest range, in m.")] = 127.0,
+    farthest: Annotated[float, typer.Option(help="The longest range, in m.")] = 280.0,
+    scatter: Annotated[float, typer.Option(help="Scales the scatter in aim, mixing, CO and soot.")] = 1.0,
+    noise: Annotated[float, typer.Option(help="Noise-equivalent radiance, in W/(m2 sr cm-1).")] = 2e-4,
+    resolution: Annotated[float, typer.Option(help="In cm-1.")] = 1.0,
+    hitran: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take lines from this .par file.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Simulate spectra of a dry and an afterburning jet. Their labels and ranges go to OUT_labels."""
+    import gaspath.plume as plume
+    from gaspath.files.write import check_table_output
+
+    check_table_output(output, _given(hitran))
+    labels = check_table_output(output.with_stem(f"{output.stem}_labels"), _given(hitran))
+    result = plume.simulate(
+        plume.Campaign(count, nearest, farthest, scatter, noise, resolution), hitran=hitran, seed=seed
+    )
+    deliver(result.spectra.to_table(), output)
+    deliver(result.truth, labels)

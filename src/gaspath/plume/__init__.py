@@ -7,10 +7,12 @@ from gaspath.core.lazy import lazy_names
 if TYPE_CHECKING:
     from gaspath.plume.calibration import calibrate, convert
     from gaspath.plume.comparison import compare
-    from gaspath.plume.fitting import Fit, fit
+    from gaspath.plume.fitting import fit
     from gaspath.plume.model import StateModel
+    from gaspath.plume.outcome import Fit
     from gaspath.plume.planck import brightness_temperature, radiance
     from gaspath.plume.reading import read_spectra
+    from gaspath.plume.report import write_report
     from gaspath.plume.simulation import Campaign, simulate
     from gaspath.plume.spectra import Spectra
 
@@ -27,12 +29,13 @@ __all__ = [
     "radiance",
     "read_spectra",
     "simulate",
+    "write_report",
 ]
 __getattr__ = lazy_names(
     __name__,
     {
         "Campaign": "simulation",
-        "Fit": "fitting",
+        "Fit": "outcome",
         "Spectra": "spectra",
         "StateModel": "model",
         "brightness_temperature": "planck",
@@ -43,5 +46,6 @@ __getattr__ = lazy_names(
         "radiance": "planck",
         "read_spectra": "reading",
         "simulate": "simulation",
+        "write_report": "report",
     },
 )

@@ -20,6 +20,8 @@ class Branch:
     """Inputs × states."""
     slopes: Array
     """Covariates × inputs: what range does to the inputs, which is taken off them."""
+    components: int
+    """How many independent directions of the inputs the weights were fitted in."""
 
 
 @dataclass(frozen=True)

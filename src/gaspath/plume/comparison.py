@@ -1,20 +1,20 @@
 """Every method side by side on labelled spectra."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 
 from gaspath.core.types import Array
-from gaspath.plume.clustering import CLUSTERERS, Scores, score, score_clusters, ward
+from gaspath.plume.clustering import CLUSTERERS, score, score_clusters, ward
 from gaspath.plume.fitting import METHODS, Learner, cross_validate
 from gaspath.plume.learner import folds_of
 from gaspath.plume.training_set import check_labels, gather
 from gaspath.plume.views import derivative, snv
 
 _BASELINE_WINDOW = 11
-PROTOCOL = (
+_PROTOCOL = (
     "Without labels, all spectra are clustered, and clusters are matched one to one with the labels. With "
     "labels, the score is from 5-fold cross-validation by group. Precision, recall and F1 are means over "
     "the states."
@@ -25,15 +25,19 @@ PROTOCOL = (
 class Result:
     method: str
     labels_seen: bool
-    scores: Scores
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
 
 
 @dataclass(frozen=True)
 class Comparison:
-    results: list[Result]
+    methods: list[Result]
     spectra: int
     states: tuple[str, ...]
     notes: tuple[str, ...]
+    protocol: str = _PROTOCOL
 
 
 def baseline(values: Array, count: int, window: int = _BASELINE_WINDOW) -> Array:
@@ -55,10 +59,12 @@ def compare(
         "snv and derivative, ward": baseline(sample.values, count),
         "raw, ward": ward(sample.values, count),
     }
-    results = [Result(name, False, score_clusters(truth, found)) for name, found in clusters.items()]
+    results = [
+        Result(name, False, *astuple(score_clusters(truth, found))) for name, found in clusters.items()
+    ]
     folds = folds_of(truth, training.groups, np.random.default_rng(seed))
     results += [
-        Result(method, True, score(truth, cross_validate(method, training, folds, seed)))
+        Result(method, True, *astuple(score(truth, cross_validate(method, training, folds, seed))))
         for method in METHODS
     ]
     return Comparison(results, len(truth), training.labels, training.spectra.notes)

@@ -1,8 +1,7 @@
 """Fitting a model of states, with labels or without."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,14 @@ from gaspath.core.errors import GaspathError, choose
 from gaspath.core.progress import track
 from gaspath.core.types import Array
 from gaspath.files.model_file import Column, ModelCard
-from gaspath.files.table import Table
 from gaspath.plume.clustering import CLUSTERERS, cluster, score
 from gaspath.plume.components import Components, Sample, decompose
 from gaspath.plume.discovery import discover
 from gaspath.plume.learner import SIZES, Learned, folds_of, learn_features, learn_views, members_of
-from gaspath.plume.model import Assignment, Judge, StateModel
+from gaspath.plume.model import Judge, StateModel
 from gaspath.plume.naidn import Naidn
 from gaspath.plume.novelty import fit_novelty
+from gaspath.plume.outcome import Fit
 from gaspath.plume.training_set import MOST_STATES, TrainingSet, check_labels, gather
 
 METHODS = ("auto", "naidn")
@@ -26,33 +25,6 @@ METHODS = ("auto", "naidn")
 _CLEAR_EVIDENCE, _CLEAR_AGREEMENT = 10.0, 0.8
 # The share of the variance of range that the states may explain before the two are confounded.
 _CONFOUNDED = 0.5
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A model, and what it made of the spectra that it was fitted on."""
-
-    model: StateModel
-    training: TrainingSet
-    states: Array
-    """Of the spectra learned from: their labels, or the clusters that were found."""
-    held_out: Array
-    """The state that each of them was given out of fold."""
-    assignment: Assignment
-    """Of all the spectra."""
-
-    @property
-    def table(self) -> Table:
-        """``spectrum, state, confidence, status``."""
-        return self.model.table(self.training.spectra, self.assignment)
-
-    def save(self, path: str | Path) -> None:
-        self.model.save(path)
-
-    def report(self, path: str | Path) -> Path:
-        from gaspath.plume.report import write_report
-
-        return write_report(self, path)
 
 
 class Learner:
@@ -144,14 +116,22 @@ def fit(
         protocol = (
             "no labels: the figures say how distinct the clusters are, not whether they are engine states"
         )
-    notes += _doubts(training, states, scores)
+    doubts = _doubts(training, states, scores)
 
     card = ModelCard(
-        "plume", method, _columns(training, names), scores, protocol, tuple(notes), training.spectra.simulated
+        "plume",
+        method,
+        _columns(training, names),
+        scores,
+        protocol,
+        (*notes, *doubts),
+        training.spectra.simulated,
     )
     model = _model(card, names, training, learner, learned, states, folds)
     model = replace(model, units=dict(units) if units else None)
-    return Fit(model, training, states, held_out, model.assign(training.spectra, training.ranges))
+    return Fit(
+        model, training, states, held_out, model.assign(training.spectra, training.ranges), tuple(doubts)
+    )
 
 
 def cross_validate(method: str, training: TrainingSet, folds: Array, seed: int) -> Array:

@@ -92,7 +92,7 @@ def _discriminant(sample: Sample, view: View, size: int, members: Array) -> tupl
     clouds = estimate((centred @ axes).T[None], members[None], sample.covariates, len(seen))
     centres = clouds.means[0] @ clouds.whitening[0].T
     slopes = regress(centred.T[None], members[None], sample.covariates)[0][0, len(members) :]
-    branch = Branch(view, centre[view.points], axes @ clouds.whitening[0].T @ centres.T, slopes)
+    branch = Branch(view, centre[view.points], axes @ clouds.whitening[0].T @ centres.T, slopes, size)
     return branch, -(centres**2).sum(1) / 2
 
 
@@ -125,7 +125,9 @@ def learn_features(naidn: Naidn, values: Array, states: Array, folds: Array) -> 
         held_out[folds == fold] = features[folds == fold] @ weights + bias
     weights, bias = regression(np.ones(len(states), bool))
     parts = np.split(np.arange(len(centre)), [len(naidn.key_points)])
-    branches = tuple(Branch(None, centre[part], weights[part], np.zeros((0, len(part)))) for part in parts)
+    branches = tuple(
+        Branch(None, centre[part], weights[part], np.zeros((0, len(part))), len(part)) for part in parts
+    )
     return _calibrated(Classifier(branches, bias, naidn), held_out, states)
 
 

@@ -1,0 +1,143 @@
+"""Why a model says what it says: SHAP values per branch, and the bands that they point to.
+
+The log odds are linear in each branch's inputs. So an input's SHAP value, against the training spectra as
+background, is exactly its weight times its departure from the mean, and a band's is the sum of its points'.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.plume.classifier import Branch
+from gaspath.plume.components import principal_scores, spread_of
+from gaspath.plume.learner import members_of
+from gaspath.plume.mixture import estimate
+from gaspath.plume.naidn import BRANCHES
+from gaspath.plume.outcome import Fit
+from gaspath.plume.species import EDGES, species_at
+
+_PIECES = 32
+_MOST_BANDS, _LEAST_SHARE = 6, 0.03
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """One branch's SHAP values."""
+
+    title: str
+    labels: list[str]
+    spans: list[tuple[float, float] | None]
+    """Each feature's wavenumbers; None for one that draws on the whole spectrum."""
+    values: Array
+    """Spectra × features × states: what each feature adds to a state's log odds over the others' mean."""
+
+
+@dataclass(frozen=True)
+class Band:
+    low: float
+    high: float
+    share: float
+    """Of the log odds by which spectra are given their own state, on average."""
+
+    @property
+    def species(self) -> str:
+        return species_at((self.low + self.high) / 2)
+
+    @property
+    def text(self) -> str:
+        return span_text(self.low, self.high)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    attributions: list[Attribution]
+    bands: list[Band]
+    """The most telling first."""
+    features: Array
+    """A row per spectrum learned from, in the space where the method measures distance."""
+
+
+def span_text(low: float, high: float) -> str:
+    return f"{low:.0f}" if round(low) == round(high) else f"{low:.0f}-{high:.0f}"
+
+
+def explain(fit: Fit) -> Explanation:
+    model, sample = fit.model, fit.training.sample
+    classifier, wavenumber = (model.judge_by_range or model.judge).classifier, sample.wavenumber
+    inputs = classifier.inputs(wavenumber, sample.values, sample.quantity, sample.covariates)
+    pairs = list(zip(classifier.branches, inputs, strict=True))
+    if classifier.naidn:
+        attributions = [
+            _key_points(*pairs[0], wavenumber[classifier.naidn.key_points]),
+            _deep_features(*pairs[1], wavenumber, sample.values),
+        ]
+        features = np.hstack(inputs)
+    else:
+        attributions = [_pieces(branch, own, wavenumber) for branch, own in pairs]
+        features = np.hstack([_whitened(branch, own, fit.states) for branch, own in pairs])
+    return Explanation(
+        attributions, _bands(attributions, fit.states, joined=bool(classifier.naidn)), features
+    )
+
+
+def _contrasts(branch: Branch) -> Array:
+    count = branch.weights.shape[1]
+    return (branch.weights - branch.weights.mean(1, keepdims=True)) * count / (count - 1)
+
+
+def _key_points(branch: Branch, inputs: Array, wavenumber: Array) -> Attribution:
+    spans: list[tuple[float, float] | None] = [(point, point) for point in wavenumber]
+    labels = [f"{point:.1f}" for point in wavenumber]
+    return Attribution(BRANCHES[0], labels, spans, inputs[:, :, None] * _contrasts(branch))
+
+
+def _deep_features(branch: Branch, inputs: Array, wavenumber: Array, values: Array) -> Attribution:
+    """Each is named by the wavenumber that it follows most closely."""
+    centred = values - values.mean(0)
+    closest = wavenumber[np.abs(inputs.T @ centred / spread_of(centred)).argmax(1)]
+    labels = [f"deep {index + 1}, like {point:.0f}" for index, point in enumerate(closest)]
+    return Attribution(BRANCHES[1], labels, [None] * len(labels), inputs[:, :, None] * _contrasts(branch))
+
+
+def _pieces(branch: Branch, inputs: Array, wavenumber: Array) -> Attribution:
+    """The view in equal pieces, cut again wherever the species changes."""
+    view = branch.view
+    assert view is not None
+    cuts = np.linspace(0, len(wavenumber), _PIECES + 1).astype(int)
+    edges = np.unique(np.clip([*cuts, *np.searchsorted(wavenumber, EDGES)], view.start, view.stop))
+    parts = [slice(low, high) for low, high in pairwise(edges - view.start)]
+    own, contrasts = wavenumber[view.points], _contrasts(branch)
+    spans = [(own[part][0], own[part][-1]) for part in parts]
+    values = np.stack([inputs[:, part] @ contrasts[part] for part in parts], axis=1)
+    title = f"{view.preprocessing}{', autoscaled' * view.autoscaled}, {span_text(own[0], own[-1])} cm⁻¹"
+    return Attribution(title, [span_text(*span) for span in spans], list(spans), values)
+
+
+def _whitened(branch: Branch, inputs: Array, states: Array) -> Array:
+    """A view's principal components, in units of their spread within a state."""
+    assert branch.view is not None
+    scores = principal_scores(
+        inputs / spread_of(inputs) if branch.view.autoscaled else inputs, branch.components
+    )[0]
+    clouds = estimate(scores[None], members_of(states)[None], np.zeros((len(states), 0)), len(states))
+    return (clouds.whitening[0] @ scores).T
+
+
+def _bands(attributions: list[Attribution], states: Array, joined: bool) -> list[Band]:
+    """With ``joined``, single points of one species make one band."""
+    total = 0.0
+    found: dict[object, list[tuple[float, float, float]]] = {}
+    for attribution in attributions:
+        supports = attribution.values[np.arange(len(states)), :, states].mean(0)
+        total += supports.sum()
+        for span, support in zip(attribution.spans, supports, strict=True):
+            if span:
+                found.setdefault(species_at(span[0]) if joined else span, []).append((*span, support))
+    bands = [
+        Band(float(low.min()), float(high.max()), float(support.sum() / (total or 1.0)))
+        for low, high, support in (np.array(parts).T for parts in found.values())
+    ]
+    bands.sort(key=lambda band: -band.share)
+    return [bands[0], *(band for band in bands[1:_MOST_BANDS] if joined or band.share >= _LEAST_SHARE)]
