@@ -81,3 +81,18 @@ def test_a_binary_file_cut_anywhere_is_refused(read, tmp_path, suffix):
     for end in [*range(1, len(content), len(content) // 25), len(content) - 1]:
         with pytest.raises(GaspathError):
             read(content[:end], f"cut{suffix}")
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_damaged_mat_file_does_not_crash_the_process(read, tmp_path, compressed):
+    channel = {"data": np.arange(4.0), "Rate": 1, "Units": "K"}
+    savemat(tmp_path / "whole.mat", {"x": channel}, do_compression=compressed)
+    content = (tmp_path / "whole.mat").read_bytes()
+    assert read(content, "copy.mat").numbers("x").sum() == 6
+    refused = 0
+    for place in range(128, len(content)):
+        try:
+            read(content[:place] + bytes([content[place] ^ 0x48]) + content[place + 1 :], "damaged.mat")
+        except GaspathError:
+            refused += 1
+    assert refused > 50

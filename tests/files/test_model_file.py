@@ -27,8 +27,13 @@ def path(tmp_path):
 def test_arrays_of_any_layout_come_back(tmp_path):
     grid = np.arange(12.0).reshape(3, 4)
     arrays = {
-        "transposed": grid.T, "sliced": grid[::2, ::-1], "single": grid.astype(np.float32),
-        "mask": grid > 5, "bytes": np.uint8([1, 2]), "scalar": np.array(2.5), "empty": np.zeros((0, 3)),
+        "transposed": grid.T,
+        "sliced": grid[::2, ::-1],
+        "single": grid.astype(np.float32),
+        "mask": grid > 5,
+        "bytes": np.uint8([1, 2]),
+        "scalar": np.array(2.5),
+        "empty": np.zeros((0, 3)),
     }
     write_model(tmp_path / "m.gaspath", CARD, Content(arrays, "é"))
     file = read_model(tmp_path / "m.gaspath")

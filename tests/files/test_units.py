@@ -46,9 +46,23 @@ def test_conversions(value, source, target, expected):
 def test_each_named_unit_agrees_with_pints_own_registry():
     registry = pint.UnitRegistry()
     theirs = {
-        "mil": "thou", "Nm": "N*m", "kNm": "kN*m", "psf": "lbf/ft**2", "Btu": "Btu_it", "rev": "turn",
-        "pph": "lb/h", "pps": "lb/s", "kgph": "kg/h", "gpm": "gal/min", "gph": "gal/h", "lpm": "L/min",
-        "lph": "L/h", "cfm": "ft**3/min", "fpm": "ft/min", "Hz": "rps", "kHz": "krps",
+        "mil": "thou",
+        "Nm": "N*m",
+        "kNm": "kN*m",
+        "psf": "lbf/ft**2",
+        "Btu": "Btu_it",
+        "rev": "turn",
+        "pph": "lb/h",
+        "pps": "lb/s",
+        "kgph": "kg/h",
+        "gpm": "gal/min",
+        "gph": "gal/h",
+        "lpm": "L/min",
+        "lph": "L/h",
+        "cfm": "ft**3/min",
+        "fpm": "ft/min",
+        "Hz": "rps",
+        "kHz": "krps",
     }
     for name in NAMED_UNITS.keys() - {"cycle"}:
         base = registry.Quantity(1.0, theirs.get(name, name)).to_base_units()

@@ -12,6 +12,7 @@ from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.files import limits
 from gaspath.files.channels import Channel, is_column, merge_channels, text_of
+from gaspath.files.mat_tags import check_tags
 from gaspath.files.names import clean_unit, key
 from gaspath.files.table import Table
 from gaspath.files.units import convert, kind
@@ -30,11 +31,10 @@ class _Leaf:
 
 def read_mat(path: Path) -> Table:
     """A MAT file up to version 7. Version 7.3 is HDF5."""
-    from scipy.io.matlab import loadmat, whosmat
+    from scipy.io.matlab import loadmat
 
+    check_tags(path)
     with path.open("rb") as file:
-        cells = sum(math.prod(shape) for _, shape, _ in whosmat(file))
-        limits.check_limit(str(path), cells, limits.CELLS, "cells")
         variables = loadmat(file, simplify_cells=True)
     tree = {name: value for name, value in variables.items() if not name.startswith("__")}
     return _table(_mat_tree(tree, str(path), 0), str(path))

@@ -71,9 +71,16 @@ def infer_types(table: Table, *, comma_separated: bool = False) -> Table:
     table = replace(table, frame=table.frame.with_columns(done + texts)) if done or texts else table
     spellings = [_Spelling.of(cells) for name, cells in candidates.items() if plain.get(name) is None]
     marks = set("." * has_floats).union(*(spelling.marks for spelling in spellings))
+    done = []
     for spelling in spellings:
-        table = _with_numbers(table, spelling, marks, comma_separated)
-    return table
+        unread = (~(spelling.point | spelling.comma) | spelling.cells.str.ends_with("%")).arg_true()
+        if len(unread):
+            table = table.with_doubt(
+                spelling.cells.name, table.not_a(spelling.cells.name, unread[0], "number")
+            )
+        elif (numbers := _numbers(table, spelling, marks, comma_separated)) is not None:
+            done.append(numbers)
+    return replace(table, frame=table.frame.with_columns(done)) if done else table
 
 
 def _typed_unit(cell: str) -> str | None:
@@ -108,26 +115,24 @@ def _with_truth_values(table: Table, cells: pl.Series) -> Table:
     return replace(table, frame=table.frame.with_columns(lower == "true"))
 
 
-def _with_numbers(table: Table, spelling: _Spelling, table_marks: set[str], comma_separated: bool) -> Table:
+def _numbers(
+    table: Table, spelling: _Spelling, table_marks: set[str], comma_separated: bool
+) -> pl.Series | None:
     """``1.234`` and ``1,234`` are read as the other numbers in the column, or else the table, are written.
 
     Where no number shows, a point is decimal, and so it is wherever commas part the cells.
     """
     cells, name = spelling.cells, spelling.cells.name
-    unread = (~(spelling.point | spelling.comma) | cells.str.ends_with("%")).arg_true()
-    if len(unread):
-        return table.with_doubt(name, table.not_a(name, unread[0], "number"))
     marks = spelling.marks or table_marks or set("." * comma_separated)
     either = spelling.point & spelling.comma
     # One column of lists, such as '1,2', must not turn every 1.234 in a CSV into a thousand.
     doubt_points = len(marks) == 2 or (comma_separated and marks == {","} and not spelling.marks)
     for mark, in_doubt in ((",", len(marks) != 1), (".", doubt_points)):
-        rows = (either & cells.str.contains(mark, literal=True)).arg_true() if in_doubt else ()
-        if len(rows):
+        rows = (either & cells.str.contains(mark, literal=True)).arg_true()
+        if in_doubt and len(rows):
             raise GaspathError(
                 f"{table.row_label(rows[0])}: in '{cells[rows[0]]}' (column '{name}'), '{mark}' may be a "
                 "decimal or a thousands mark. Save the file with decimal points and no thousands marks."
             )
     decimal_comma = spelling.comma if marks == {","} else ~spelling.point
-    numbers = plain_numbers(respell(cells, decimal_comma.fill_null(False)))
-    return table if numbers is None else replace(table, frame=table.frame.with_columns(numbers))
+    return plain_numbers(respell(cells, decimal_comma.fill_null(False)))

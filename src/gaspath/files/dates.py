@@ -111,7 +111,7 @@ def _clock_times(parts: pl.DataFrame, hint: str) -> pl.Series:
 
 def _dates(parts: pl.DataFrame, hint: str) -> pl.Series:
     first, second, third = (pl.col(name) for name in ("first", "second", "third"))
-    order = (
+    evident = (
         pl.when(first.str.contains("^[0-9]{4}"))
         .then(pl.lit("ymd"))
         .when(first.str.contains("^[^0-9]"))
@@ -119,8 +119,8 @@ def _dates(parts: pl.DataFrame, hint: str) -> pl.Series:
         .when(second.str.contains("^[^0-9]"))
         .then(pl.lit("dmy"))
     )
-    open_rows = parts.filter(order.is_null() & first.is_not_null())
-    order = order.otherwise(pl.lit(_order(open_rows, hint)))
+    open_rows = parts.filter(evident.is_null() & first.is_not_null())
+    order = evident.otherwise(pl.lit(_order(open_rows, hint)))
 
     def field(letter: str) -> pl.Expr:
         place = order.str.find(letter, literal=True)

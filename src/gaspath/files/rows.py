@@ -85,11 +85,7 @@ class Sieve:
             cells = [(n, cell) for n, cell in enumerate(heading.cells if heading else ()) if cell][
                 : frame.width
             ]
-            if (
-                cells
-                and self.layout.value_columns
-                and all(frame.dtypes[n] == pl.String for n, _ in cells[:1])
-            ):
+            if cells and self.layout.value_columns and frame.to_series(cells[0][0]).dtype == pl.String:
                 same = (pl.nth(n).cast(pl.String) == cell for n, cell in cells if n < frame.width)
                 if (frame.to_series(cells[0][0]) == cells[0][1]).any():
                     yield "a repeated header", frame.select(pl.all_horizontal(same)).to_series()

@@ -90,7 +90,7 @@ class _Fit:
 
 
 def find_separator(lines: Sequence[str], source: str) -> Separator:
-    """The first separator under which a header fits rows of values, or else the one that makes most values."""
+    """The first separator under which a header fits the rows, or else the one that makes most values."""
     lines = [line for line in lines if line.strip()]
     uncommented = [line for line in lines if not line.lstrip().startswith(COMMENT)]
     lines = uncommented if len(uncommented) > 1 else lines

@@ -31,7 +31,7 @@ def summarise(table: Table) -> list[ColumnSummary]:
     summaries = []
     for column in table.frame:
         present = (column.drop_nans() if column.dtype.is_float() else column).drop_nulls()
-        kind = _TYPES.get(column.dtype.base_type(), "number") if len(present) else "empty"  # type: ignore[call-overload]
+        kind = _TYPES.get(column.dtype.base_type(), "number") if len(present) else "empty"
         missing = len(column) - len(present)
         summaries.append(
             ColumnSummary(

@@ -115,7 +115,8 @@ class _Parser:
 
     def parse(self, blocks: Iterator[str]) -> tuple[list[pl.DataFrame], list[Array]]:
         """The rows of each block, and their line numbers."""
-        frames, numbers = [], []
+        frames: list[pl.DataFrame] = []
+        numbers: list[Array] = []
         line, rows = self.layout.body[0].line, 0
         for block, following in pairwise(chain(blocks, [None])):
             assert block is not None
@@ -235,7 +236,8 @@ class _Parser:
 
     def _narrowed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The block with its plain numbers as numbers, which take half the memory of text."""
-        texts = (frame.to_series(index) for index in self.numeric if frame.dtypes[index] == pl.String)
+        columns = frame.get_columns()
+        texts = (columns[index] for index in self.numeric if columns[index].dtype == pl.String)
         numbers = (plain_numbers(cells) for cells in texts if not has_identifiers(cells))
         return frame.with_columns(column for column in numbers if column is not None)
 
