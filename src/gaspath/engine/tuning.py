@@ -69,9 +69,9 @@ _KNOBS = (
     Knob("nozzle", "velocity_coefficient", "odds", 1.0),
     *_bend("compressor", "flow_bend", 0.2),
     *_bend("compressor", "pressure_bend", 0.2),
-    *_bend("compressor", "efficiency_bend", 0.1),
-    *_bend("turbine", "flow_bend", 0.05),
-    *_bend("turbine", "efficiency_bend", 0.1),
+    *_bend("compressor", "efficiency_bend", 0.04),
+    *_bend("turbine", "flow_bend", 0.1),
+    *_bend("turbine", "efficiency_bend", 0.04),
     *_bend("power_turbine", "flow_bend", 0.05),
     *_bend("power_turbine", "efficiency_bend", 0.1),
 )
