@@ -3,6 +3,7 @@
 The layout is that of MathWorks' "MAT-File Format": each element is a type, a size and padded data.
 """
 
+import math
 import struct
 import zlib
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15
 _DATA_TYPES = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18})
 _CONTAINER_CLASSES = (1, 2, 3, 16, 17)
-_SPARSE_CLASS, _COMPLEX_FLAG = 5, 0x800
+_SPARSE_CLASS, _OPAQUE_CLASS, _COMPLEX_FLAG = 5, 17, 0x800
 
 
 def check_tags(path: Path) -> None:
@@ -53,10 +54,15 @@ def _check_matrix(data: memoryview, order: str, source: str, depth: int) -> None
         return
     flags = struct.unpack_from(f"{order}I", parts[0][1])[0]
     is_container = flags & 0xFF in _CONTAINER_CLASSES
+    has_shape = flags & 0xFF not in (_SPARSE_CLASS, _OPAQUE_CLASS)
     # Flags, shape, name and values; two more for a sparse array's indices, one for imaginary parts.
     expected = 4 + 2 * (flags & 0xFF == _SPARSE_CLASS) + bool(flags & _COMPLEX_FLAG)
     if not is_container and len(parts) < expected:
         raise ValueError("an array lacks a part")
+    # SciPy sets aside room for whatever shape is claimed.
+    shape = struct.unpack(f"{order}{len(parts[1][1]) // 4}I", parts[1][1]) if has_shape else ()
+    if math.prod(shape) > len(data):
+        raise ValueError("an array is smaller than its shape")
     for kind, part in parts:
         if kind == _MATRIX and is_container:
             _check_matrix(part, order, source, depth + 1)
