@@ -21,7 +21,7 @@ _SIGNATURES = {
     b"PAR1": ("Parquet", "frames", "read_parquet"),
     b"PK\x03\x04": ("xlsx", "sheet", "read_sheet"),
     b"\xd0\xcf\x11\xe0": ("Excel", "sheet", "read_sheet"),
-    b"MATLAB 7.3": ("MAT", "arrays", "read_hdf5"),
+    b"MATLAB 7": ("MAT", "arrays", "read_hdf5"),
     b"MATLAB 5.0": ("MAT", "arrays", "read_mat"),
     b"\x89HDF": ("HDF5", "arrays", "read_hdf5"),
     b"TDSm": ("TDMS", "labview", "read_tdms"),
