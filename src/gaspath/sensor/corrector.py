@@ -6,7 +6,7 @@ from typing import Any
 from gaspath.sensor.clock import Clock, Tick
 from gaspath.sensor.drift import DriftFilter
 from gaspath.sensor.evidence import Columns, Scatter, rebase
-from gaspath.sensor.guards import Rises, Testimony, Witnesses
+from gaspath.sensor.guards import Rises, Testimony, Witnesses, withdraw
 from gaspath.sensor.memory import Memory
 from gaspath.sensor.networks import Network
 from gaspath.sensor.reference import Reference
@@ -75,10 +75,7 @@ class Corrector:
         else:
             drift = self.network.estimate(memory, tick, reading, own[..., 0], point.position, counted)
             certain = xp.abs(drift) > self.network.detector.threshold
-        # Wear may show in the target before the witnesses are sure of it. As they grow uneasy the estimate
-        # goes back to what it was when they were last calm.
-        anchor = memory.hold("anchor", testimony.unease == 0.0, drift)
-        drift = drift + testimony.unease * (anchor - drift)
+        drift = withdraw(memory, drift, testimony, tick.elapsed * usable, clock)
         drifting = certain & (xp.abs(drift) > self.filter.least_drift)
         drift = xp.minimum(xp.maximum(drift, -limit), limit)
 
@@ -116,7 +113,7 @@ class Corrector:
         if self.witnesses is not None:
             return self.witnesses.watch(memory, columns, usable, tick.elapsed, sparseness)
         never = usable & ~usable
-        return Testimony(never, never, memory.xp.zeros_like(tick.elapsed))
+        return Testimony(never, never, never, memory.xp.zeros_like(tick.elapsed))
 
     def _above_ceiling(self, xp: Any, reading: Any, regime: Regime, usable: Any, input_failed: Any) -> Any:
         """Where the reference is of no use, as in a start: is the reading above any healthy one there?"""

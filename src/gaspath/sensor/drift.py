@@ -5,17 +5,14 @@ from typing import Any
 
 from gaspath.sensor.evidence import Bank, Means
 
-# A faster mean overrules a slower one when they differ by this many of its standard deviations.
-_OVERRULE = 1.0
-
 
 @dataclass(frozen=True)
 class DriftFilter:
-    """Thresholds are standard scores of the most significant mean."""
+    """Thresholds are standard scores of the running means."""
 
     bank: Bank
     gate: float
-    """Half the estimate is applied at this score."""
+    """A mean counts by half at this score."""
     alarm: float
     """The status is ``drift`` past this score, if the drift is at least ``least_drift``."""
     least_drift: float
@@ -23,16 +20,18 @@ class DriftFilter:
     def estimate(self, xp: Any, means: Means) -> tuple[Any, Any]:
         """The drift, and whether it is beyond doubt."""
         mean, variance = means.mean[..., 0], means.variance[..., 0]
-        score = xp.max(mean**2 / variance, axis=2)
-        return best_mean(mean, variance) * opening(score / self.gate**2), score > self.alarm**2
+        certain = xp.max(mean * mean / variance, axis=2) > self.alarm**2
+        return gated_mean(xp, mean, variance * self.gate**2), certain
 
 
-def best_mean(mean: Any, variance: Any) -> Any:
-    """The slowest mean, which is the most precise, moved towards each faster one that contradicts it."""
-    best, allowed = mean[..., -1], variance * _OVERRULE**2
+def gated_mean(xp: Any, mean: Any, squared_gate: Any) -> Any:
+    """The slowest mean, which is the most precise, unless a faster one has left it by more than its gate."""
+    slowest = mean[..., -1]
+    best = slowest * opening(slowest * slowest / squared_gate[..., -1])
+    departures = (mean - slowest[..., None]) ** 2
     for scale in reversed(range(mean.shape[2] - 1)):
         gap = mean[..., scale] - best
-        best = best + gap * opening(gap * gap / allowed[..., scale])
+        best = best + gap * opening(xp.maximum(gap * gap, departures[..., scale]) / squared_gate[..., scale])
     return best
 
 

@@ -17,6 +17,8 @@ class Testimony(NamedTuple):
     """With the axes (time, engine)."""
 
     shifted: Any
+    jumped: Any
+    """The shift is a sudden one."""
     sisters_shifted: Any
     """The witnesses have moved on all engines alike."""
     unease: Any
@@ -50,9 +52,22 @@ class Witnesses:
         scores = xp.max((means.mean**2 / means.variance) @ self.groups, axis=2)
         alarmed = scores > self.alarm
         unease = (scores[..., 0] - self.calm) / (self.alarm[0] - self.calm)
-        return Testimony(
-            alarmed[..., 0] | (jumped & usable), alarmed[..., -1], xp.minimum(xp.maximum(unease, 0.0), 1.0)
-        )
+        unease = xp.minimum(xp.maximum(unease, 0.0), 1.0)
+        return Testimony(alarmed[..., 0] | (jumped & usable), jumped, alarmed[..., -1], unease)
+
+
+def withdraw(memory: Memory, drift: Any, testimony: Testimony, elapsed: Any, clock: Clock) -> Any:
+    """The drift, less what a change in the engine may have put there.
+
+    Wear can show in the target before the witnesses are sure of it. As they grow uneasy, the estimate goes
+    back to what it was when they were last calm. If they stay so, what is left of a correction that lowers
+    the reading fades too, since the wear may be older than their unease.
+    """
+    xp, calm = memory.xp, testimony.unease == 0.0
+    anchor = memory.hold("anchor", calm, drift)
+    uneasy_for = memory.recur("uneasy_for", ~calm, elapsed * ~testimony.jumped * testimony.unease)
+    anchor = xp.minimum(anchor, anchor * xp.exp(uneasy_for * (-1.0 / (SETTLING_SPANS * clock.span))))
+    return drift + testimony.unease * (anchor - drift)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from gaspath.core.types import Array
 from gaspath.sensor.memory import Memory
 
 # A departure of this many standard deviations is as likely a fault as it is chance.
-_SUSPECT = 3.0
+# Of two engines either may be the one, so they stop vouching for each other much sooner.
+_SUSPECT, _SUSPECT_TWIN = 3.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,11 @@ class Sisters:
         Where two engines disagree and either may be at fault, neither is trusted by the other. A second
         round finds a second faulty engine.
         """
-        variance = 1.0
+        variance, suspect = 1.0, _SUSPECT if values.shape[1] > 2 else _SUSPECT_TWIN
         for _ in range(min(2, values.shape[1] - 1)):
             shared, doubt = _from_the_others(values, present / variance, self.prior_weight)
             squared = (values - shared) ** 2 * present
-            log_odds = 0.5 * (squared / (variance + doubt) - _SUSPECT**2)
+            log_odds = 0.5 * (squared / (variance + doubt) - suspect**2)
             largest = xp.maximum(xp.max(log_odds, axis=1, keepdims=True), 0.0)
             odds = xp.exp(log_odds - largest)
             variance = variance + squared * odds / (odds.sum(axis=1, keepdims=True) + xp.exp(-largest))

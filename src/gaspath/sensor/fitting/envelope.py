@@ -19,6 +19,7 @@ _HOPELESS, _HOPELESS_BOUNDS = 3.0, 0.6
 _OUTLIER = 6.0
 # Beyond the training range, as a share of it. Similarity scaling carries further into new weather.
 _MARGIN, _OUTSIDE_MARGIN, _SCALED_MARGIN = 0.1, 0.25, 0.5
+_BELOW_LEAST = 0.3
 # 80% of normal errors are smaller than this many standard deviations.
 _ROBUST_SHARE, _ROBUST_FACTOR = 0.8, 1.2816
 
@@ -71,6 +72,9 @@ def fit_envelope(located: Located, complete: Array, outside: Array, bound: float
         outside, _OUTSIDE_MARGIN if located.frame.similarity is None else _SCALED_MARGIN, _MARGIN
     )
     margin = np.where(high - low > 1e-6, share * (high - low), 1.0)
+    # A tenth of the range below idle may be no fuel at all, so a positive input also keeps most of its least.
+    least = low + located.frame.centre / located.frame.scale
+    low += np.where(~outside & (least > 0), np.maximum(margin - _BELOW_LEAST * least, 0.0), 0.0)
     inputs = len(outside)
     regimes = Regimes(
         position_slopes=by_position @ centres[:, :inputs].T,

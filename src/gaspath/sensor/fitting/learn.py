@@ -1,6 +1,6 @@
 """From healthy samples to a corrector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from gaspath.sensor.validity import FILL_VALUES, Validity
 _MOST_SAMPLES = 40_000
 # A healthy sample this many bounds from its reference, and this many times the usual error, is a fault.
 _FAULT_BOUNDS, _FAULT_SPREADS = 3.0, 10.0
+_WITNESS_REACH = 6.0
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ def learn(healthy: Healthy, channels: Channels, bound: float, seed: int) -> Lear
     constants = thresholds.time_constants(held)
     scatter, columns = thresholds.fit_scatter(held, constants[0], len(regimes.facts))
     drift_filter, band = thresholds.fit_filter(held, columns, constants)
+    # An input that leaves its range by no more than a shifted engine moves it is still watched as a witness.
+    margin = regimes.margin.copy()
+    margin[witnesses] += _WITNESS_REACH * np.sqrt(held.mean_square(residual[..., 1:]))
+    regimes = replace(regimes, margin=margin)
     corrector = Corrector(
         clock=healthy.clock,
         validity=_validity(healthy, sound, usable, bound),

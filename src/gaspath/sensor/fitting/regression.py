@@ -18,6 +18,8 @@ _PENALTIES = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1)
 _DEPARTURE_PENALTIES = (1e-3, 1e-2, 1e-1)
 # The best few regressions are averaged: on a few flights, the very best is partly luck.
 _AVERAGED = 8
+# Differences in the logarithm of the error: of one that is still averaged, and of one "nearly as good".
+_RIVAL, _NEARLY_AS_WELL = 0.3, 0.7
 # A few flights see little weather, so similarity scaling stands unless terms in the inlet's temperature
 # and pressure lower the logarithm of the held-out error by this much.
 _TRUST_IN_SIMILARITY = 0.3
@@ -111,7 +113,8 @@ def fit_reference(located: Located, weight: Array, fold: Array, outside: Array, 
     place = np.arange(len(first))
     linear, lags = place < len(inputs), place >= len(first) - len(lagged)
     inner = ~outside[first] & ~outside[second]
-    shapes = [linear, linear | lags, linear | inner & ~lags, linear | inner, place >= 0]
+    air = outside[first] & outside[second]
+    shapes = [linear, linear | lags, linear | inner & ~lags, linear | inner, place >= 0, air]
     unscaled = place < 0
     if located.frame.similarity is not None:
         inlet = located.frame.similarity.ambient.any(axis=1)
@@ -127,7 +130,12 @@ def fit_reference(located: Located, weight: Array, fold: Array, outside: Array, 
             pooled.score(channel, each) + _TRUST_IN_SIMILARITY * (used & unscaled).any()
             for each, (used, _) in zip(solved, candidates, strict=True)
         ]
-        shared = np.mean([solved[number] for number in np.argsort(errors)[:_AVERAGED]], axis=0)
+        # Wear moves all the inputs together. Where the air alone predicts a witness nearly as well, as in
+        # logs at fixed power settings, the other inputs would only hide that from it.
+        by_air = [number for number, (used, _) in enumerate(candidates) if not (used & ~air).any()]
+        if channel and min(errors[number] for number in by_air) < min(errors) + _NEARLY_AS_WELL:
+            solved, errors = ([each[number] for number in by_air] for each in (solved, errors))
+        shared = np.mean([solved[number] for number in _best(errors)], axis=0)
         if weight.shape[1] > 1:
             options = [moments.departed(channel, shared, allowed, each) for each in _DEPARTURE_PENALTIES]
             shared = options[np.argmin([_disagreement(joined, fold, channel, each) for each in options])]
@@ -141,6 +149,11 @@ def fit_reference(located: Located, weight: Array, fold: Array, outside: Array, 
         Reference(located.frame, terms, witnesses, each[:, :-1], each[:, -1]) for each in stacked
     )
     return Fitted(whole, by_fold, scores[0] + float(np.log(np.average(point.factor, weights=weight))))
+
+
+def _best(errors: list[float]) -> Array:
+    order = np.argsort(errors)[:_AVERAGED]
+    return order[np.take(errors, order) < min(errors) + _RIVAL]
 
 
 def _disagreement(joined: Array, fold: Array, channel: int, weights: Array) -> float:

@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri, ndtri, stdtrit
+from scipy.special import chdtri, stdtrit
 
 from gaspath.core.types import Array
 from gaspath.learning.intervals import Calibration
-from gaspath.sensor.drift import DriftFilter, best_mean, opening
+from gaspath.sensor.drift import DriftFilter, gated_mean, opening
 from gaspath.sensor.evidence import Bank, Columns, Means, Scatter
 from gaspath.sensor.fitting.healthy import Healthy
 from gaspath.sensor.guards import Rises, Witnesses, follow_level
@@ -19,21 +19,26 @@ from gaspath.sensor.sisters import Sisters
 
 _SCALES, _SLOWEST_SPANS = 4, 8.0
 # Shares of the bound: a drift too small to report, how far healthy readings may be moved (rms), and the
-# least rise that counts as sudden. At 25 K they are 1 K, 1.25 K and 5 K.
-_LEAST_DRIFT, _HEALTHY_MOVE, _LEAST_RISE = 0.04, 0.05, 0.2
+# least rise that counts as sudden. At 25 K they are 1 K, 1.5 K and 5 K.
+_LEAST_DRIFT, _HEALTHY_MOVE, _LEAST_RISE = 0.04, 0.06, 0.2
 # In standard deviations. Each threshold also clears the largest healthy score by ``_HEADROOM``.
-_LEAST_GATE, _ALARM, _JUMP = 1.75, 4.5, 6.0
+_LEAST_GATE, _ALARM, _JUMP = 1.5, 4.5, 6.0
 _HEADROOM = 1.15
 # With few flights the alarm is raised to Student's t for this chance.
 _FALSE_DRIFT = 5e-4
 # How often healthy witnesses may be uneasy, and alarmed, at one time scale.
 _UNEASY, _ALARMED = 0.1, 1e-4
+# What all engines show alike is mostly the day and the bleed air, so its alarm is set this much higher.
+_SHARED_ALARM = 2.5
 # However many flights are averaged, this share of the variance between flights is taken to persist.
 _PERSISTENT = 0.25
 # The variance that other days are assumed to add, over that within one flight.
 _ONE_FLIGHT = 2.0
+# The slow variance is drawn towards that of all errors but noise, as if by this many observations.
+_DOUBT = 2.0
 # A regime's variance is drawn towards the usual as if by this many usual samples.
 _PRIOR_SAMPLES = 50
+_GATE_SAMPLES = 5000
 
 
 @dataclass(frozen=True)
@@ -149,6 +154,7 @@ def fit_witnesses(held: HeldOut, columns: Columns, scatter: Scatter, constants: 
     freedom = np.trace(covariance) ** 2 / np.sum(covariance**2)
     calm = max(chdtri(freedom, _UNEASY) / freedom, np.quantile(scores[:, 0], 1 - _UNEASY))
     alarm = np.maximum(chdtri(freedom, _ALARMED) / freedom, _HEADROOM**2 * scores.max(axis=0))
+    alarm[1:] *= _SHARED_ALARM
     jump = np.maximum(_JUMP**2 / np.sqrt(freedom), _HEADROOM**2 * np.quantile(present, 0.9995, axis=0))
     return Witnesses(chosen, groups, precision, jump, float(calm), alarm, bank)
 
@@ -159,12 +165,16 @@ def fit_filter(held: HeldOut, columns: Columns, constants: Array) -> tuple[Drift
         held, Columns(*(values[..., :1] for values in columns)), constants, _floor(held, 1)
     )
     mean, variance = means.mean[..., 0], means.variance[..., 0]
-    score, best = np.max(mean**2 / variance, axis=2)[held.usable], best_mean(mean, variance)[held.usable]
-    # A few flights may be quieter than those to come, so normal errors of the same spread must pass too.
-    normal = ndtri(np.linspace(0.5, 1, 400, endpoint=False))
-    spread = np.sqrt(np.mean(variance[held.usable][:, 0]))
+    score = np.max(mean**2 / variance, axis=2)[held.usable]
+    thinned = [values[held.usable][None, :: len(score) // _GATE_SAMPLES + 1] for values in (mean, variance)]
+    # A few flights may be quieter than those to come, so Student's errors of the same spread must pass too.
+    likely = stdtrit(held.freedom, np.linspace(0.5, 1, 400, endpoint=False))
+    spread = np.sqrt(np.median(thinned[1][..., 0]))
     for gate in np.arange(_LEAST_GATE, 2 * _ALARM, 0.05):
-        moves = (best * opening(score / gate**2), spread * normal * opening((normal / gate) ** 2))
+        moves = (
+            gated_mean(np, thinned[0], thinned[1] * gate**2),
+            spread * likely * opening((likely / gate) ** 2),
+        )
         if max(np.sqrt(np.mean(move**2)) for move in moves) <= _HEALTHY_MOVE * held.bound:
             break
     alarm = max(
@@ -193,6 +203,8 @@ def _fit_sisters(held: HeldOut, fastest: float) -> Sisters | None:
     own = np.mean(((values - mean[:, None]) ** 2 * usable).sum(axis=1) / (count - 1), axis=0)
     own += _floor(held, 2 * channels) ** 2
     shared = np.maximum(np.mean(mean**2 - own / count, axis=0), 0.01 * own)
+    # A shared error may last, so two engines are slow to blame each other for one of any size seen.
+    shared = np.tile(shared[:channels], 2)
     prior_weight = np.maximum(own / shared, 1e-3)
     return Sisters(np.sqrt(own), prior_weight, 1 + 1 / (engines - 1 + prior_weight[channels:]))
 
@@ -224,8 +236,11 @@ def _fit_bank(held: HeldOut, columns: Columns, constants: Array, floor: Array) -
     length = durations[flown].mean()
     between = np.maximum(between - white * healthy.clock.period / length, 0.0)
     persistent = 1.0 if len(healthy.swaps) else _PERSISTENT
-    extrapolated = noise + between * np.clip(length * rates / 2, persistent, 1.0)
-    variance = np.maximum(held.mean_square(mean / np.sqrt(relative)), extrapolated) + floor**2
-    # What is not noise was seen in few flights, or in stretches of one, which are more alike than flights are.
-    variance += (variance - noise) * (2 / (held.freedom - 2) if healthy.flights else _ONE_FLIGHT)
+    lasting = np.clip(length * rates / 2, persistent, 1.0)
+    variance = np.maximum(held.mean_square(mean / np.sqrt(relative)), noise + between * lasting) + floor**2
+    # An error that came and went in these few flights may last through the next one.
+    coloured = np.maximum(held.mean_square(standard) - white, 0.0)
+    variance += np.maximum(noise + coloured * lasting - variance, 0.0) * _DOUBT / (_DOUBT + held.freedom)
+    # Stretches of one flight are more alike than flights are.
+    variance += (variance - noise) * (0.0 if healthy.flights else _ONE_FLIGHT)
     return Bank(rates, variance, noise), Means(mean, relative * variance)
