@@ -23,7 +23,7 @@ def check_tags(path: Path) -> None:
     source = str(path)
     limits.check_limit(source, path.stat().st_size, limits.MAT_BYTES, "bytes")
     content = memoryview(path.read_bytes())
-    order = "<" if content[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM" else ">"
+    order = "<" if bytes(content[_HEADER_BYTES - 2 : _HEADER_BYTES]) == b"IM" else ">"
     unpacked = 0
     for kind, data in _elements(content[_HEADER_BYTES:], order):
         if kind == _COMPRESSED:
