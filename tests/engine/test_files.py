@@ -19,8 +19,10 @@ JET = BUILT_IN["turbojet"]
 def test_a_written_engine_reads_back_also_as_windows_saves_it(built_in, tmp_path):
     path = write_engine(built_in, tmp_path / "engine.toml")
     assert load_engine(path) == built_in
-    path.write_text(path.read_text("utf-8"), "utf-8-sig", newline="\r\n")
-    assert load_engine(path) == built_in
+    text = path.read_text("utf-8")
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        path.write_text(text, encoding, newline="\r\n")
+        assert load_engine(path) == built_in
 
 
 def test_format_1_opens_with_only_what_is_required(tmp_path):

@@ -142,3 +142,4 @@ def test_diagnosis_warns_when_the_engine_is_not_the_one_measured(checks):
     other = replace(JET, design=replace(JET.design, thrust=520.0))
     found = diagnose(JET, checks.noisy_run(other, checks.SENSORS["turbojet"], 10, np.random.default_rng(8)))
     assert any("calibrated to healthy runs" in note for note in found.notes)
+    assert all(remark.startswith("unreliable") for remark in found.table.texts("remark"))

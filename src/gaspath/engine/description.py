@@ -17,6 +17,7 @@ Bend = tuple[float, float]
 _BEND = {"comment": "[a, b]: times exp(a d + b d²); d is 0 at design, 1 at rest", "low": -50.0, "high": 50.0}
 _BEND_RANGE = _BEND | {"comment": "of d, as measured; beyond it the bends are held"}
 _SPEED_LABELS = {"comment": "[engine's, map's] corrected speeds, as shares of the design speed"}
+_SPEED_EXPONENTS = _BEND | {"comment": "flow and efficiency, times corrected speed to these powers"}
 NOZZLES = ("convergent", "convergent-divergent")
 
 
@@ -113,6 +114,7 @@ class Turbine(Section):
     flow_bend: Bend = field(default=(0.0, 0.0), metadata=_BEND)
     efficiency_bend: Bend = field(default=(0.0, 0.0), metadata=_BEND)
     bend_range: tuple[float, float] = field(default=(0.0, 0.0), metadata=_BEND_RANGE)
+    speed_exponents: tuple[float, float] = field(default=(0.0, 0.0), metadata=_SPEED_EXPONENTS)
     map: Map | None = None
 
 

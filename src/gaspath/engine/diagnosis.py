@@ -29,6 +29,9 @@ USUAL_NOISE = {
 """The standard deviation of one reading, as a share of it."""
 _NUDGE, _PASSES = 0.002, 3
 _LARGEST_CHANGE = 0.2
+_MOST_POINTS = 2_000
+"""An even sample of this many points has less noise than the model has error."""
+_UNRELIABLE = "unreliable, as the engine does not match these points"
 _POOR_FIT = 4.0
 """A channel that scatters this many times its stated noise is not explained by the estimate."""
 
@@ -51,9 +54,13 @@ class Finding:
     limits: tuple[str, ...]
     """For each cause, what the sensors cannot tell of it."""
     notes: tuple[str, ...]
+    reliable: bool
+    """False where the engine and the points differ by more than wear can explain."""
 
     @property
     def verdict(self) -> str:
+        if not self.reliable:
+            return _UNRELIABLE
         found = [
             f"{self.causes[index]} {self.change[index]:+.1%} "
             f"({self.low[index]:+.1%} to {self.high[index]:+.1%})"
@@ -92,7 +99,9 @@ class Diagnosis:
         for name, field in zip(("change", "change_low", "change_high"), shares, strict=True):
             columns[name] = np.round(100 * np.concatenate([getattr(each, field) for each in findings]), 3)
         columns["probability"] = np.round(np.concatenate([each.probability for each in findings]), 3)
-        columns["remark"] = [limit for each in findings for limit in each.limits]
+        columns["remark"] = [
+            limit if each.reliable else _UNRELIABLE for each in findings for limit in each.limits
+        ]
         return Table.of(columns, dict.fromkeys(("change", "change_low", "change_high"), "%"))
 
 
@@ -122,7 +131,12 @@ def diagnose(
         members.setdefault(group, []).append(row)
     parts = track(members.values(), "Diagnosing", len(members))
     return Diagnosis(
-        tuple(_find(healthy, measured.take(np.array(rows)), noises, level) for rows in parts), measured, level
+        tuple(
+            _find(healthy, measured.take(np.array(rows[:: 1 + len(rows) // _MOST_POINTS])), noises, level)
+            for rows in parts
+        ),
+        measured,
+        level,
     )
 
 
@@ -162,7 +176,8 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
     if lost := int(np.sum(~usable.any(axis=1))):
         notes.append(f"{group}: left out {lost:,} points that the engine cannot reach")
     poor = [name for name, factor in zip(sensors, inflation, strict=True) if factor > _POOR_FIT]
-    if poor or np.abs(estimate).max() > _LARGEST_CHANGE / 2:
+    reliable = not poor and bool(np.abs(estimate).max() <= _LARGEST_CHANGE / 2)
+    if not reliable:
         why = (
             f"no change of health explains {', '.join(poor)}" if poor else "changes over 10% are rarely wear"
         )
@@ -170,7 +185,16 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
     low, median, high = map(posterior.quantile, ((1 - level) / 2, 0.5, (1 + level) / 2))
     limits = _limits(information, causes)
     return Finding(
-        group, len(measured) - lost, causes, median, low, high, posterior.probability, limits, tuple(notes)
+        group,
+        len(measured) - lost,
+        causes,
+        median,
+        low,
+        high,
+        posterior.probability,
+        limits,
+        tuple(notes),
+        reliable,
     )
 
 

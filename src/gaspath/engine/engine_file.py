@@ -43,12 +43,12 @@ def load_engine(source: str | Path | Engine) -> Engine:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    from gaspath.files.blocks import text_blocks
+
     if path.stat().st_size > _LARGEST_FILE:
         raise GaspathError("it is over 1 MB, so it is no engine file. 'gaspath engine new' writes one")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise GaspathError("it is not UTF-8 text. Save it again as UTF-8") from error
+        return tomllib.loads("".join(text_blocks(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise GaspathError(
             f"it is not valid TOML ({error}). Write decimals with a point, numbers without units, "
@@ -82,6 +82,8 @@ def _section(name: str, values: Any, folder: Path) -> Any:
         raise GaspathError(f"{name} must be a section, headed [{name}]")
     keys = tuple(entry.name for entry in fields(kind))
     _reject_unknown(values, (*keys, *_MAP_KEYS[1:]) if "map" in keys else keys, f"[{name}]")
+    if isinstance(values.get("kind"), str):
+        values["kind"] = values["kind"].lower()
     file, speed, line = (values.pop(key, None) for key in _MAP_KEYS)
     try:
         file, speed, line = msgspec.convert(

@@ -182,7 +182,9 @@ def calibration_report(calibration: "Calibration", *, simulated: bool = False) -
 def diagnosis_report(engine: Engine, diagnosis: "Diagnosis", *, simulated: bool = False) -> Report:
     findings = diagnosis.findings
     last = findings[-1]
-    report = Report(f"Health: {engine.name}", f"{last.group}: {last.verdict}.", simulated=simulated)
+    report = Report(
+        f"Health: {engine.name}", f"The estimate for '{last.group}': {last.verdict}.", simulated=simulated
+    )
     report.notes(diagnosis.notes)
     caption = f"Changes against the engine file, with {diagnosis.level:.0%} intervals."
     if len(findings) > 1:

@@ -32,6 +32,8 @@ from gaspath.engine.running_line import trace_running_line
 # the T700 in a helicopter, from Ballin, "A High Fidelity Real-Time Simulation of a Small Turboshaft Engine".
 _SPOOL_TIME, _ROTOR_TIME = 0.7, 3.4
 _BEST_EFFICIENCY = 1.0
+_EXPONENT_SPEEDS = (0.6, 1.4)
+"""Beyond these relative speeds, a turbine's speed exponents have no further effect."""
 _MOST_PASSES, _SETTLED = 60, 1e-11
 
 
@@ -245,6 +247,10 @@ def _fill_turbine(chart: Record, turbine: Turbine, entering: Flow, leaving: Flow
     ratio = entering.pressure / leaving.pressure
     grid = relative_grid(turbine.map) if turbine.map else generic_turbine(ratio)
     distance = _within(turbine.bend_range, 1 - np.log1p((ratio - 1) * grid.pressure_rise) / math.log(ratio))
+    flow, efficiency = (
+        np.clip(grid.speeds[:, None], *_EXPONENT_SPEEDS) ** power for power in turbine.speed_exponents
+    )
+    grid = replace(grid, flow=grid.flow * flow, efficiency=grid.efficiency * efficiency)
     _fill_map(chart, grid, turbine, entering, speed, ratio - 1, distance)
 
 

@@ -13,7 +13,7 @@ from gaspath.core.types import Array
 from gaspath.engine.channels import Channels, named_channels
 from gaspath.engine.description import Engine
 from gaspath.engine.engine_file import load_engine
-from gaspath.engine.quantities import UNITS, applies, inputs_of
+from gaspath.engine.quantities import OPERATING, UNITS, applies, inputs_of
 from gaspath.engine.records import SETTINGS
 from gaspath.engine.steady import Performance, power_setting, run
 from gaspath.files.names import key, listed
@@ -191,7 +191,8 @@ def _result_table(
     extras: tuple[str, ...],
 ) -> Table:
     """The ``given`` columns as they are, and the results; each in the unit that the input has for it."""
-    results = (*SETTINGS, *_LAYOUT_INPUTS[engine.layout], *_RESULTS, *extras)
+    operating = [name for name in OPERATING if name in (*_LAYOUT_INPUTS[engine.layout], *channels.columns)]
+    results = (*SETTINGS, *operating, *_RESULTS, *extras)
     columns: dict[str, Any] = {name: values for name, values in given.items() if name not in results}
     for name in results:
         if name in given:

@@ -17,18 +17,19 @@ class Knob:
     """One value of the description. A step of 1 is one prior standard deviation, ``spread``, on its scale.
 
     The scales keep values physical: ``log`` above 0, ``rise`` above 1, ``odds`` between 0 and 1.
+    ``first`` and ``second`` add to one number of a pair.
     """
 
     section: str
     key: str
-    scale: Literal["log", "rise", "odds", "linear", "square", "stretch"]
+    scale: Literal["log", "rise", "odds", "first", "second", "stretch"]
     spread: float
     segment: int = 0
     """For a ``stretch``, the gap between speed labels that it widens on the map."""
 
     @property
     def is_bend(self) -> bool:
-        return self.scale in ("linear", "square")
+        return self.scale in ("first", "second")
 
     def moved(self, value: Any, steps: float) -> Any:
         change = self.spread * steps
@@ -39,7 +40,7 @@ class Knob:
             on_map = 1 + np.cumsum(gaps) - np.cumsum(gaps)[own == 1]
             return tuple(zip(own.tolist(), on_map.tolist(), strict=True))
         if self.is_bend:
-            return (value[0] + change, value[1]) if self.scale == "linear" else (value[0], value[1] + change)
+            return (value[0] + change, value[1]) if self.scale == "first" else (value[0], value[1] + change)
         if self.scale == "odds":
             return 1 / (1 + (1 / value - 1) * math.exp(-change))
         base = 1 if self.scale == "rise" else 0
@@ -47,7 +48,7 @@ class Knob:
 
 
 def _bend(section: str, key: str, spread: float) -> tuple[Knob, Knob]:
-    return Knob(section, key, "linear", spread), Knob(section, key, "square", spread)
+    return Knob(section, key, "first", spread), Knob(section, key, "second", spread)
 
 
 _KNOBS = (
@@ -55,6 +56,7 @@ _KNOBS = (
     Knob("design", "T4", "log", 0.15),
     Knob("compressor", "pressure_ratio", "rise", 0.4),
     Knob("compressor", "efficiency", "odds", 0.35),
+    Knob("bleed", "turbine_cooling", "log", 0.8),
     Knob("bleed", "exit_cooling", "log", 0.8),
     Knob("burner", "heating_value", "log", 0.02),
     Knob("burner", "efficiency", "odds", 1.5),
@@ -74,6 +76,7 @@ _KNOBS = (
     *_bend("turbine", "efficiency_bend", 0.04),
     *_bend("power_turbine", "flow_bend", 0.05),
     *_bend("power_turbine", "efficiency_bend", 0.1),
+    *_bend("power_turbine", "speed_exponents", 0.1),
 )
 _TYPICAL_HEAT_LOSS, _TYPICAL_COOLING = 0.03, 0.02
 _STRETCH, _MOST_LABELS, _POINTS_PER_LABEL = 0.1, 9, 3
