@@ -1,5 +1,170 @@
 """``gaspath control``."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
-app = typer.Typer(name="control", no_args_is_help=True)
+from gaspath.cli.options import Json, ModelOutput, Seed, TableOutput, Units, model_and_report, pairs
+
+if TYPE_CHECKING:
+    from gaspath.control.plant import Plant
+
+app = typer.Typer(
+    name="control", help="Tune and try a turboshaft's rotor-speed governor.", no_args_is_help=True
+)
+
+PlantName = Annotated[
+    str, typer.Argument(metavar="PLANT", help="'turboshaft', an engine file, or a linear model's TOML file.")
+]
+RigSettings = Annotated[
+    str | None,
+    typer.Option("--rig", help="Change the rotor, valve or sensors: 'delay=0.04,mode_frequency=20'."),
+]
+Rigid = Annotated[bool, typer.Option("--rigid", help="Leave out the drivetrain's torsional mode.")]
+Anticipate = Annotated[bool, typer.Option("--anticipate", help="Feed the load forward, for every regulator.")]
+Evaluations = Annotated[int | None, typer.Option(min=200, help="Candidates to try in training a regulator.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Threads; every core unless given.")]
+_ADAPT, _CRITERION = "off, reference or tunable.", "What adaptation lessens: quadratic or modular mismatch."
+
+
+def _plant(name: str, rig: str | None, rigid: bool) -> "Plant":
+    from gaspath.control.loading import load_plant
+
+    return load_plant(name).with_rig(**pairs(rig, "--rig") | ({"mode_frequency": "0"} if rigid else {}))
+
+
+@app.command()
+def tune(
+    plant: PlantName,
+    output: ModelOutput,
+    regulator: Annotated[str, typer.Option(help="neuro, pid, or paper for the network alone.")] = "neuro",
+    activation: Annotated[str, typer.Option(help="sigmoid, logistic, tanh, sine or power.")] = "sigmoid",
+    neurons: Annotated[int, typer.Option(help="Hidden neurons.")] = 2,
+    adapt: Annotated[str, typer.Option(help=_ADAPT)] = "reference",
+    criterion: Annotated[str, typer.Option(help=_CRITERION)] = "quadratic",
+    anticipate: Anticipate = False,
+    rig: RigSettings = None,
+    rigid: Rigid = False,
+    evaluations: Evaluations = None,
+    runs: Annotated[int, typer.Option(min=0, max=100_000, help="Monte Carlo runs in the report.")] = 200,
+    workers: Workers = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a governor, and write it with a report of the evidence."""
+    from gaspath.cli.printing import print_notes, print_text
+    from gaspath.control import evidence
+
+    model, report = model_and_report(output, [Path(plant)])
+    governor = evidence.tune(
+        _plant(plant, rig, rigid),
+        regulator,
+        activation=activation,
+        neurons=neurons,
+        adapt=adapt,
+        criterion=criterion,
+        anticipate=anticipate,
+        evaluations=evaluations,
+        runs=runs,
+        seed=seed,
+        workers=workers,
+    )
+    governor.save(model)
+    governor.write_report(report)
+    print_notes(governor.card.notes, prefix="warning: ")
+    assert governor.evidence
+    print_text(f"Simulated: {governor.evidence.summary}\nWrote {model} and {report}")
+
+
+@app.command()
+def simulate(
+    plant: PlantName,
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL|standard", help="A tuned model, or the standard PI.")
+    ],
+    scenario: Annotated[Path, typer.Argument(metavar="SCENARIO", help="A table of time [s] and load [%].")],
+    output: TableOutput = None,
+    adapt: Annotated[str | None, typer.Option(help=f"{_ADAPT} As tuned unless given.")] = None,
+    criterion: Annotated[str | None, typer.Option(help=_CRITERION)] = None,
+    anticipate: Annotated[
+        bool | None, typer.Option(help="Feed the load forward. As tuned unless given.")
+    ] = None,
+    rig: RigSettings = None,
+    rigid: Rigid = False,
+    units: Units = None,
+    seed: Seed = 0,
+) -> None:
+    """Fly a scenario from trim, with sensor noise on."""
+    from gaspath.cli.printing import deliver
+    from gaspath.control.simulation import simulation_table
+    from gaspath.files.write import check_table_output
+
+    inputs = [Path(plant), Path(model), scenario]
+    if output:
+        check_table_output(output, inputs)
+    table = simulation_table(
+        _plant(plant, rig, rigid),
+        model,
+        scenario,
+        adapt=adapt,
+        criterion=criterion,
+        anticipate=anticipate,
+        seed=seed,
+        units=pairs(units, "--units"),
+    )
+    deliver(table, output, inputs)
+
+
+@app.command()
+def compare(
+    plant: PlantName,
+    json: Json = False,
+    anticipate: Anticipate = False,
+    rig: RigSettings = None,
+    rigid: Rigid = False,
+    evaluations: Evaluations = None,
+    workers: Workers = None,
+    seed: Seed = 0,
+) -> None:
+    """Train the paper's network, a PID and the default alike, and set them beside the standard PI."""
+    from gaspath.cli.printing import print_json, print_rows, print_text
+    from gaspath.control import evidence
+
+    loaded = _plant(plant, rig, rigid)
+    figures = evidence.compare(
+        loaded, anticipate=anticipate, evaluations=evaluations, seed=seed, workers=workers
+    )
+    if json:
+        about = {
+            "plant": loaded.name,
+            "simulated": True,
+            "anticipation": anticipate,
+            "protocol": evidence.PROTOCOL,
+        }
+        print_json({**about, "units": evidence.UNITS, "regulators": figures})
+        return
+    header = [
+        f"{name} [{evidence.UNITS[name]}]" if name in evidence.UNITS else name for name in figures["standard"]
+    ]
+    rows = [(name, *(float(f"{value:.3g}") for value in row.values())) for name, row in figures.items()]
+    print_rows(["regulator", *header], rows)
+    print_text(evidence.PROTOCOL)
+
+
+@app.command("pulse-width")
+def pulse_width(
+    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="REPORT.html")] = None,
+    starts: Annotated[int, typer.Option(min=1, max=100, help="Trainings of each kind.")] = 3,
+    seed: Seed = 0,
+) -> None:
+    """Run the paper's own test case, over its activations, neuron counts and other optimisers."""
+    from gaspath.cli.printing import print_rows
+    from gaspath.control.pulse_study import PulseStudy
+    from gaspath.core.errors import GaspathError
+
+    if output and output.suffix.lower() != ".html":
+        raise GaspathError(f"{output} must end in .html: it is a report.")
+    study = PulseStudy.run(range(seed, seed + starts))
+    print_rows(("varied", "choice", "best", "median", "worst"), study.rows())
+    if output:
+        study.report().write(output)

@@ -1,0 +1,58 @@
+"""The governor's step as a graph for ONNX: limiters and adaptation included, with its state in and out."""
+
+import json
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from gaspath.control.limiters import LIMITERS
+from gaspath.control.model import READING_NAMES, READING_UNITS, STATE_NAMES, Governor, advance
+
+
+def _twin_of_scalars(xp: Any) -> SimpleNamespace:
+    """The functions of ``scalars`` on an array namespace."""
+
+    def lifted(value: Any) -> Any:
+        return xp.asarray(np.float64(value)) if isinstance(value, float) else value
+
+    def where(condition: Any, chosen: Any, otherwise: Any) -> Any:
+        return xp.where(condition, lifted(chosen), lifted(otherwise))
+
+    def minimum(first: Any, second: Any) -> Any:
+        return where(first < second, first, second)
+
+    def maximum(first: Any, second: Any) -> Any:
+        return where(first > second, first, second)
+
+    def clip(value: Any, low: Any, high: Any) -> Any:
+        return minimum(maximum(value, low), high)
+
+    def look_up(table: tuple[float, ...], place: Any) -> Any:
+        passed = clip(place - xp.asarray(np.arange(len(table) - 1.0)), 0.0, 1.0)
+        return table[0] + xp.sum(passed * xp.asarray(np.diff(table)))
+
+    functions = {"where": where, "minimum": minimum, "maximum": maximum, "clip": clip, "look_up": look_up}
+    return SimpleNamespace(**functions, sqrt=xp.sqrt, exp=xp.exp, sin=xp.sin)
+
+
+def graph(model: Governor) -> tuple[dict[str, tuple[int]], Callable[..., Any], dict[str, str]]:
+    """The inputs' shapes, the function and the metadata that ``gaspath export`` writes."""
+
+    def function(xp: Any, inputs: dict[str, Any]) -> dict[str, Any]:
+        state = [inputs["state"][index] for index in range(len(STATE_NAMES))]
+        readings = [inputs["readings"][index] for index in range(len(READING_NAMES))]
+        memory, after = advance(_twin_of_scalars(xp), model.tuned.law, state, readings)
+        return {"fuel": memory.command, "limiter": memory.limiter, "next_state": xp.stack(after)}
+
+    tuned = model.tuned
+    metadata = {
+        "readings": json.dumps(READING_UNITS),
+        "state": json.dumps(STATE_NAMES),
+        "initial_state": json.dumps(model.init().tolist()),
+        "limiters": json.dumps(LIMITERS),
+        "step": f"{tuned.law.step:g} s",
+        "fuel": f"percent of {tuned.rated_fuel_flow:.9g} {tuned.fuel_unit or ''}".strip(),
+    }
+    return {"readings": (len(READING_NAMES),), "state": (len(STATE_NAMES),)}, function, metadata

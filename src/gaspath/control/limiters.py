@@ -1,0 +1,104 @@
+"""The last word on fuel. Whatever the regulator and adaptation demand passes through here."""
+
+import math
+from typing import Any
+
+from gaspath.control.signals import Value, follow
+from gaspath.engine.atmosphere import SEA_LEVEL_PRESSURE, SEA_LEVEL_TEMPERATURE
+from gaspath.engine.compiled import physics
+
+LIMITERS = (
+    *("none", "acceleration", "deceleration", "surge_margin", "T45", "gas_generator_speed", "torque"),
+    *("overspeed", "maximum_fuel", "minimum_fuel", "speed_signal_lost"),
+)
+(
+    NONE,
+    ACCELERATION,
+    DECELERATION,
+    SURGE,
+    TEMPERATURE,
+    SPOOL_SPEED,
+    TORQUE,
+    OVERSPEED,
+    MAXIMUM,
+    MINIMUM,
+    SIGNAL_LOST,
+) = map(float, range(len(LIMITERS)))
+
+SET_POINT = 100.0
+SMOOTHING = 0.1
+"""Seconds of lag on the rates that the limiters take."""
+# Fuel is cut when the rotor speed foreseen this many seconds ahead passes the threshold.
+_OVERSPEED_LEAD, _OVERSPEED_THRESHOLD, _OVERSPEED_GAIN = 0.4, 106.0, 6.0
+_CREDIBLE_SPEEDS = (20.0, 150.0)
+AGREEMENT_TIME = 0.3
+"""Seconds over which the two speed signals are compared. A gap several times the bound trips at once."""
+_SUDDEN_GAP = 3.0
+
+
+@physics
+def check_speeds(xp: Any, law: Any, memory: Any, readings: Any, rate: Value) -> tuple[Value, Value, Value]:
+    """Whether the regulator's speed signals are sound, the best figure for rotor speed, and a backup error.
+
+    That error is zero, so that fuel is held, if both signals are lost or if they disagree.
+    """
+    low, high = _CREDIBLE_SPEEDS
+    turbine, rotor = readings.turbine_speed, readings.rotor_speed
+    has_turbine, has_rotor = (turbine > low) & (turbine < high), (rotor > low) & (rotor < high)
+    gap = xp.where(has_turbine & has_rotor, turbine - rotor, 0.0)
+    memory.disagreement = follow(memory.disagreement, gap, AGREEMENT_TIME, rate)
+    bound = law.limits.disagreement
+    sound = has_turbine & (abs(memory.disagreement) < bound) & (abs(gap) < _SUDDEN_GAP * bound)
+    if law.regulator.rotor_share != 0.0:
+        sound = sound & has_rotor
+    speed = xp.where(has_rotor, rotor, xp.where(has_turbine, turbine, SET_POINT))
+    return sound, speed, xp.where(has_turbine & has_rotor, 0.0, SET_POINT - speed)
+
+
+@physics
+def _at_most(xp: Any, memory: Any, fuel: Value, ceiling: Value, limiter: float) -> Value:
+    memory.limiter = xp.where(ceiling < fuel, limiter, memory.limiter)
+    return xp.minimum(fuel, ceiling)
+
+
+@physics
+def _at_least(xp: Any, memory: Any, fuel: Value, floor: Value, limiter: float) -> Value:
+    memory.limiter = xp.where(floor > fuel, limiter, memory.limiter)
+    return xp.maximum(fuel, floor)
+
+
+@physics
+def limit(xp: Any, law: Any, memory: Any, demand: Value, speed: Value, place: Value, rate: Value) -> Value:
+    """The fuel command for ``demand``. ``memory.limiter`` names the limiter that set it, if one did.
+
+    A loop on a reading allows the fuel that led to that reading, plus what its headroom is worth. So it
+    has no integrator to wind up, and takes over and hands back without a bump.
+    """
+    limits = law.limits
+    pressure = memory.P3 * xp.sqrt(memory.inlet_temperature / SEA_LEVEL_TEMPERATURE)
+    delta = memory.inlet_pressure / SEA_LEVEL_PRESSURE
+    memory.smooth_T45 = follow(memory.smooth_T45, memory.T45, SMOOTHING, rate)
+    memory.smooth_speed = follow(memory.smooth_speed, speed, SMOOTHING, rate)
+    gas = memory.smooth_T45 + limits.T45_sensor_lag * (memory.T45 - memory.smooth_T45) / SMOOTHING
+    foreseen = speed + _OVERSPEED_LEAD * (speed - memory.smooth_speed) / SMOOTHING
+    temperature_room = delta * limits.T45_gain * (limits.T45 - gas)
+    spool_room = delta * limits.spool_speed_gain * (limits.spool_speed - memory.spool_speed)
+    torque_room = limits.torque_gain * (limits.torque - memory.torque)
+    overspeed_room = _OVERSPEED_GAIN * (_OVERSPEED_THRESHOLD - foreseen)
+    # Until P3 has been read there are no schedules.
+    ceiling = xp.where(memory.P3 > 0.0, pressure, math.inf)
+
+    fuel = _at_least(xp, memory, demand, pressure * xp.look_up(limits.deceleration, place), DECELERATION)
+    fuel = _at_most(xp, memory, fuel, ceiling * xp.look_up(limits.acceleration, place), ACCELERATION)
+    fuel = _at_most(xp, memory, fuel, ceiling * xp.look_up(limits.surge, place), SURGE)
+    fuel = _at_most(xp, memory, fuel, memory.quick_command + temperature_room, TEMPERATURE)
+    fuel = _at_most(xp, memory, fuel, memory.slow_command + spool_room, SPOOL_SPEED)
+    fuel = _at_most(xp, memory, fuel, memory.slow_command + torque_room, TORQUE)
+    fuel = _at_most(xp, memory, fuel, memory.slow_command + overspeed_room, OVERSPEED)
+    # No limiter may put the flame out. One that would keeps its name on the fuel that is left.
+    fuel = xp.maximum(fuel, pressure * limits.lean)
+    fuel = _at_least(xp, memory, fuel, delta * limits.least_fuel, MINIMUM)
+    fuel = _at_most(xp, memory, fuel, limits.most_fuel, MAXIMUM)
+    memory.quick_command = follow(memory.quick_command, fuel, limits.response_time + SMOOTHING, rate)
+    memory.slow_command = follow(memory.slow_command, fuel, limits.response_time + limits.spool_time, rate)
+    return fuel

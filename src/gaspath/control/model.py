@@ -1,0 +1,109 @@
+"""A tuned governor: its model file, and its sample-by-sample interface, which needs no compiler."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gaspath.control import scalars
+from gaspath.control.governor import govern
+from gaspath.control.limiters import LIMITERS
+from gaspath.control.parameters import BANDS, MEMORY, READINGS, Law
+from gaspath.control.plant import Rig
+from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.core.types import Array
+from gaspath.files.model_file import ModelCard, ModelFile, write_model
+
+if TYPE_CHECKING:
+    from gaspath.control.evidence import Evidence
+
+READING_NAMES: tuple[str, ...] = READINGS.names or ()
+READING_UNITS = dict.fromkeys(READING_NAMES, "%") | {
+    "T45": "K",
+    "P3": "Pa",
+    "inlet_temperature": "K",
+    "inlet_pressure": "Pa",
+}
+_SCALARS = (MEMORY.names or ())[:-1]
+STATE_NAMES = (*_SCALARS, *(f"band_{index}" for index in range(2 * BANDS)))
+
+
+class Command(NamedTuple):
+    fuel: float
+    """Percent of rated fuel flow."""
+    limiter: str
+    gains: tuple[float, float, float]
+    """The compensator's kp, ki and kf."""
+
+
+def advance(xp: Any, law: Law, state: Sequence[Any], readings: Sequence[Any]) -> tuple[Any, list[Any]]:
+    """One step on flat lists of scalars. Returns the memory by name, and the next state."""
+    memory = SimpleNamespace(**dict(zip(_SCALARS, state, strict=False)), bands=list(state[len(_SCALARS) :]))
+    govern(xp, law, memory, SimpleNamespace(**dict(zip(READING_NAMES, readings, strict=True))))
+    return memory, [*(getattr(memory, name) for name in _SCALARS), *memory.bands]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """What a model file holds."""
+
+    law: Law
+    plant: str
+    rig: Rig
+    rated_fuel_flow: float
+    fuel_unit: str | None
+    readings: tuple[str, ...]
+    """Those that the plant has."""
+
+
+@dataclass(frozen=True)
+class Governor:
+    """Regulator, adaptation and limiters together."""
+
+    tuned: Tuned
+    card: ModelCard
+    evidence: "Evidence | None" = field(default=None, repr=False, compare=False)
+    """Present straight after tuning; a model file keeps only the card's scores."""
+
+    def init(self) -> Array:
+        """The state before the first step, at which the governor takes over the fuel flow that it reads."""
+        return np.zeros(len(STATE_NAMES))
+
+    def step(self, state: Array, readings: Mapping[str, float]) -> tuple[Array, Command]:
+        """The next state and the fuel command. Call it every ``tuned.law.step`` seconds.
+
+        ``readings`` holds each name in ``tuned.readings``, in ``READING_UNITS``. NaN marks a failed sensor.
+        """
+        if unknown := readings.keys() - READING_UNITS:
+            name = min(unknown)
+            raise GaspathError(f"There is no reading '{name}'. {did_you_mean(name, READING_NAMES)}")
+        if missing := [name for name in self.tuned.readings if name not in readings]:
+            raise GaspathError(
+                f"The readings lack {', '.join(missing)}. Give NaN for a sensor that has failed."
+            )
+        if np.shape(state) != (len(STATE_NAMES),):
+            raise GaspathError("The state must be what init or the last step returned.")
+        values = [float(readings.get(name, math.nan)) for name in READING_NAMES]
+        memory, after = advance(scalars, self.tuned.law, np.asarray(state, float).tolist(), values)
+        gains = 1.0 + memory.kp_change, 1.0 + memory.ki_change, 1.0 + memory.kf_change
+        return np.array(after), Command(memory.command, LIMITERS[int(memory.limiter)], gains)
+
+    def save(self, path: str | Path) -> None:
+        write_model(path, self.card, self.tuned)
+
+    def write_report(self, path: str | Path) -> Path:
+        from gaspath.control.report import tuning_report
+
+        if self.evidence is None:
+            raise GaspathError(
+                "A report needs the evidence that tune gathers, and a model file does not keep it."
+            )
+        return tuning_report(self.evidence, self.card).write(path)
+
+
+def from_file(file: ModelFile) -> Governor:
+    return Governor(file.content(Tuned, "control"), file.card)

@@ -1,0 +1,199 @@
+"""The report on a tuned governor."""
+
+import numpy as np
+
+from gaspath.control.evidence import Evidence
+from gaspath.control.flights import SETTLED
+from gaspath.control.limiters import LIMITERS, SET_POINT
+from gaspath.control.parameters import ADAPTATIONS
+from gaspath.control.trials import MOVES, ORDINARY_MOVES
+from gaspath.control.tuning import GAIN_MARGIN, PHASE_MARGIN
+from gaspath.files.model_file import ModelCard
+from gaspath.report.chart import BLUE, GREEN, GREY, RED, Chart
+from gaspath.report.page import Report
+
+_SHOWN_TIME, _TRACE_THINNING, _GAIN_THINNING = 15.0, 3, 20
+_STANDARD = "standard PI"
+_UNITS = {"T45": "K", "gas_generator_speed": "%", "torque": "%", "rotor_speed": "%"}
+
+
+def _move_name(start: float, end: float, ramp: float) -> str:
+    return f"{start} to {end}% " + (f"in {ramp:g} s" if ramp else "at once")
+
+
+def _traces(evidence: Evidence, row: int) -> list[Chart]:
+    time = evidence.trials.moves.time
+    shown = slice(0, int(np.searchsorted(time, _SHOWN_TIME)), _TRACE_THINNING)
+    quantities = (
+        ("rotor_speed", "Rotor speed", "%"),
+        ("fuel_flow", "Fuel flow", "% of rated"),
+        ("gas_generator_speed", "Gas-generator speed", "%"),
+        ("T45", "Gas temperature T45", "K"),
+    )
+    charts = []
+    for name, title, unit in quantities:
+        if np.isfinite(evidence.tuned.traces[row, 0][name]):
+            chart = Chart(title, "time [s]", unit)
+            for label, score, colour in (
+                (_STANDARD, evidence.standard, GREY),
+                ("tuned", evidence.tuned, BLUE),
+            ):
+                chart.line(time[shown], score.traces[row, shown][name].round(3), label, colour)
+            charts.append(chart)
+    charts[0].rule(y=SET_POINT - SETTLED).rule(y=SET_POINT + SETTLED)
+    return charts
+
+
+def _load_changes(report: Report, evidence: Evidence) -> None:
+    report.section(
+        "Load changes",
+        f"Tuning used none of these. The headline ratios are means over the first {len(ORDINARY_MOVES)}; "
+        "in the rest, the fuel limits decide more than the regulator. Each pair in the table is the standard "
+        "PI, then the tuned regulator.",
+    )
+    report.picker("Load", {_move_name(*move): _traces(evidence, row) for row, move in enumerate(MOVES)})
+    rows = []
+    for row, move in enumerate(MOVES):
+        standard, tuned = evidence.standard.qualities[row], evidence.tuned.qualities[row]
+        codes = evidence.tuned.traces[row]["limiter"]
+        acting = [LIMITERS[int(code)].replace("_", " ") for code in np.unique(codes[codes > 0])]
+        rows.append(
+            (
+                _move_name(*move),
+                f"{standard.peak:.2f} → {tuned.peak:.2f}",
+                f"{max(evidence.least_peaks[row], 0):.2f}",
+                f"{standard.settling:.1f} → {tuned.settling:.1f}",
+                f"{standard.oscillations} → {tuned.oscillations}",
+                ", ".join(acting) or None,
+            )
+        )
+    report.table(
+        ("load", "peak deviation [%]", "least possible [%]", "settling [s]", "oscillations", "limiters"),
+        rows,
+        "The least possible deviation is that of fuel sent to its limiter the moment that the load begins to "
+        f"move. Settling is to ±{SETTLED}%, and an oscillation is a swing out of that band.",
+    )
+
+
+def _margins(report: Report, evidence: Evidence) -> None:
+    loop, linearised, law = evidence.trials.loop, evidence.trials.linearised, evidence.law
+    report.section(
+        "Margins",
+        "The worst of the loop opened at the fuel command, the speed signal and the gas-generator sensor, "
+        "over every slope that the neurons can have. Crosses are at 3,000 m.",
+    )
+    loads = np.array([point.trim.load for point in loop.trims])
+    high = np.array([point.trim.altitude > 0 for point in loop.trims])
+    phase = Chart("Phase margin", "load [%]", "degrees").rule(y=PHASE_MARGIN, label="required")
+    gain = Chart("Gain margin", "load [%]", "dB").rule(y=GAIN_MARGIN, label="required")
+    for label, tried, colour in ((_STANDARD, loop.law(loop.standard), GREY), ("tuned", law, BLUE)):
+        for chart, values in zip((phase, gain), np.transpose(linearised.by_case(tried)), strict=False):
+            chart.line(loads[~high], values[~high], label, colour)
+            chart.points(loads[high], values[high], marker={"color": colour, "symbol": "x", "size": 8})
+    report.charts(phase, gain)
+
+
+def _adaptation(report: Report, evidence: Evidence) -> None:
+    report.section(
+        "Adaptation",
+        "Two minutes of load changes on a plant that has changed. The peak is the mean over the last minute, "
+        "and the phase margin is the worst with the gains as they end.",
+    )
+    choices = {}
+    for change, results in evidence.adaptation.items():
+        charts = []
+        for kind in ADAPTATIONS[1:]:
+            trace = results[kind].trace[::_GAIN_THINNING]
+            time = evidence.law.step * _GAIN_THINNING * np.arange(len(trace))
+            chart = Chart(f"Gains with the {kind} model", "time [s]", "gain, 1 as tuned")
+            for name, colour in (("kp", GREEN), ("ki", RED), ("kf", BLUE)):
+                chart.line(time, trace[name].round(4), name, colour)
+            charts.append(chart)
+        choices[change] = charts
+    healthy = choices.pop("healthy")
+    report.picker("Plant", choices | {"healthy": healthy})
+    report.table(
+        ("plant", *(f"{figure}, {kind}" for figure in ("peak [%]", "phase [°]") for kind in ADAPTATIONS)),
+        (
+            (
+                change,
+                *(round(one.peak, 3) for one in results.values()),
+                *(round(one.margins.phase, 1) for one in results.values()),
+            )
+            for change, results in evidence.adaptation.items()
+        ),
+    )
+
+
+def _monte_carlo(report: Report, evidence: Evidence) -> None:
+    runs, bounds = evidence.random_runs, evidence.trials.loop.survey.bounds
+    report.section(
+        "Monte Carlo",
+        "A pull and a release of the load, often past what the engine can give, with inertia ±20%, valve "
+        "gain -20 to +10% and half to twice the delay. An engine also has up to 4% less compressor "
+        "efficiency, and flies at up to 4,000 m and -15 to +25 K.",
+    )
+    limited = sum(run.limited for run in runs)
+    report.facts({"runs": len(runs), "held by a limiter": limited, **evidence.failures})
+    charts = [Chart("Peak deviation", "%", "runs").add(type="histogram", x=[run.peak for run in runs])]
+    margins = np.array([run.surge_margin for run in runs])
+    if np.isfinite(margins).all():
+        charts.append(Chart("Least surge margin", "%", "runs").add(type="histogram", x=margins))
+    report.charts(*charts)
+    report.table(
+        ("quantity", "highest in any run", "limit"),
+        (
+            (f"{name.replace('_', ' ')} [{_UNITS[name]}]", max(run.nearest[name] for run in runs), bound)
+            for name, bound in bounds.items()
+        ),
+    )
+
+
+def _settings(report: Report, evidence: Evidence) -> None:
+    loop, regulator = evidence.trials.loop, evidence.law.regulator
+    report.section(
+        "The regulator",
+        f"The standard PI has a gain of {loop.standard.gain:.3g}% of fuel per percent of speed, and a reset "
+        f"time of {loop.standard.reset_time:.3g} s. Load anticipation is "
+        f"{'on for both' if loop.anticipate else 'off for both'}.",
+    )
+    history = np.array(evidence.history)
+    shown = np.flatnonzero((np.diff(history, prepend=np.inf) < 0) & (history < 1))
+    training = Chart(
+        "Training", "evaluations", "cost, 1 for the standard PI", layout={"yaxis": {"type": "log"}}
+    )
+    training.wide = True
+    report.charts(training.line(shown, history[shown], colour=BLUE))
+    for title, settings in (("regulator", regulator), ("rig", loop.rig)):
+        rows = [
+            (name, ", ".join(f"{part:.4g}" for part in value) if isinstance(value, tuple) else value)
+            for name, value in vars(settings).items()
+            if name != "activation" and value != ()
+        ]
+        report.table((title, "value"), rows)
+
+
+def tuning_report(evidence: Evidence, card: ModelCard) -> Report:
+    tuned = evidence.tuned
+    report = Report(
+        f"Rotor-speed governor: {evidence.trials.loop.plant.name}", evidence.summary, simulated=True
+    )
+    report.facts(
+        {
+            "peak deviation, of the standard's": round(tuned.peak_ratio, 2),
+            "settling time, of the standard's": round(tuned.settling_ratio, 2),
+            "valve activity, of the standard's": round(tuned.activity_ratio, 1),
+            "phase margin [°]": round(tuned.margins.phase, 1),
+            "gain margin [dB]": round(tuned.margins.gain, 1),
+        }
+    )
+    if card.notes:
+        report.notes(card.notes)
+    report.text(f"Regulator: {card.method}. Adaptation: {ADAPTATIONS[evidence.law.adaptation]}.")
+    _load_changes(report, evidence)
+    _margins(report, evidence)
+    _adaptation(report, evidence)
+    if evidence.random_runs:
+        _monte_carlo(report, evidence)
+    _settings(report, evidence)
+    return report

@@ -1,0 +1,59 @@
+"""Filters and activations. Like the rest of the control law, they never branch on data."""
+
+import math
+from typing import Any
+
+from gaspath.engine.compiled import physics
+
+Value = Any
+"""A float, or a scalar of an ONNX graph."""
+
+ACTIVATIONS = ("sigmoid", "logistic", "tanh", "sine", "power")
+SIGMOID, LOGISTIC, TANH, SINE, POWER = range(len(ACTIVATIONS))
+STEEPEST = (1.0, 0.25, 1.0, 1.0, 2.0)
+"""Each activation's slope lies between 0 and this."""
+_SATURATED = 30.0
+
+
+@physics
+def activate(xp: Any, kind: int, value: Value) -> Value:
+    """The paper's five activations, none of which ever falls.
+
+    Its sigmoid is the rational x / (1 + |x|). The sine stops at its crests. The power is x |x| up to
+    |x| = 1, and goes on straight.
+    """
+    if kind == SIGMOID:
+        return value / (1.0 + abs(value))
+    if kind == SINE:
+        return xp.sin(xp.clip(value, -math.pi / 2, math.pi / 2))
+    if kind == POWER:
+        inner = xp.clip(value, -1.0, 1.0)
+        return abs(inner) * (2.0 * value - inner)
+    bounded = xp.clip(value, -_SATURATED, _SATURATED)
+    if kind == LOGISTIC:
+        return 1.0 / (1.0 + xp.exp(-bounded))
+    return 2.0 / (1.0 + xp.exp(-2.0 * bounded)) - 1.0
+
+
+@physics
+def follow(value: Value, target: Value, lag: Value, rate: Value) -> Value:
+    """One step of a first-order lag of ``lag`` seconds, at ``rate`` samples a second.
+
+    A rate of 0 jumps to the target, which is how every filter starts from its first reading.
+    """
+    return value + (target - value) / (1.0 + lag * rate)
+
+
+@physics
+def notch_coefficients(regulator: Any, step: float) -> tuple[float, float, float, float, float]:
+    """(b0, b1, b2, a1, a2) of the regulator's second-order filter, by the bilinear transform."""
+    zero, pole = 2.0 / (step * regulator.notch_frequency), 2.0 / (step * regulator.pass_frequency)
+    zero_damping, pole_damping = 2.0 * regulator.notch_damping * zero, 2.0 * regulator.pass_damping * pole
+    scale = 1.0 / (pole * pole + pole_damping + 1.0)
+    return (
+        scale * (zero * zero + zero_damping + 1.0),
+        scale * 2.0 * (1.0 - zero * zero),
+        scale * (zero * zero - zero_damping + 1.0),
+        scale * 2.0 * (1.0 - pole * pole),
+        scale * (pole * pole - pole_damping + 1.0),
+    )

@@ -1,0 +1,33 @@
+"""One plant and one briefly tuned governor, shared by the control tests."""
+
+import pytest
+
+from gaspath import control
+from gaspath.control.loop import Loop, surveyed
+
+
+@pytest.fixture(scope="session")
+def plant():
+    return control.load_plant("turboshaft")
+
+
+@pytest.fixture(scope="session")
+def loop(plant):
+    return Loop(surveyed(plant))
+
+
+@pytest.fixture(scope="session")
+def governor(plant):
+    return control.tune(plant, evaluations=2_000, runs=40, workers=1)
+
+
+@pytest.fixture(scope="session")
+def law(governor):
+    return governor.tuned.law
+
+
+@pytest.fixture(scope="session")
+def model_path(governor, tmp_path_factory):
+    path = tmp_path_factory.mktemp("control") / "governor.gaspath"
+    governor.save(path)
+    return path

@@ -1,0 +1,199 @@
+"""The command, the sample-by-sample interface, ONNX and the report."""
+
+import json
+import math
+import subprocess
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import polars as pl
+import pytest
+
+import gaspath
+from gaspath import GaspathError, control
+from gaspath.control import kernels
+from gaspath.control.limiters import LIMITERS
+from gaspath.control.loop import adapted
+from gaspath.control.model import READING_NAMES
+from gaspath.control.parameters import as_records
+from gaspath.control.scenario import knots, read_scenario
+
+SCENARIO = "time [s],load [%]\n0,50\n1,50\n1.5,65\n8,65\n"
+LINEAR = """
+[linear]
+numerator = [0.25, 1.0]
+denominator = [1.0, 2.5, 1.0]
+delay = 0.05
+load = 50
+fuel_flow = 70
+fuel_unit = "kg/h"
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, text):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write_file
+
+
+@pytest.fixture(scope="module")
+def recorded(loop, law):
+    """The readings and commands of a compiled run, through limiters, adaptation and a lost signal."""
+    time, load = [0, 0.3, 0.6, 2, 2, 3.5, 3.5, 4], [50, 50, 62, 62, 95, 95, 20, 20]
+    scenario = knots(time, load=load, valve_gain_change=-20, speed_signal_change=[0] * 7 + [-100])
+    flights, found = loop.flights([scenario]), {}
+    for kind in ("reference", "tunable"):
+        rows, laws = [], as_records(adapted(law, kind))
+        for steps in range(1, flights.noise.shape[1] + 1):
+            runs, trace = flights.runs.copy(), np.empty((1, steps), kernels.TRACE)
+            plant = kernels.by_address(loop.plant.step), loop.plant.parameters, flights.states.copy()
+            inputs = laws, flights.rated_fuel_flow, flights.scenarios, flights.noise
+            kernels.close_loop(
+                *plant, runs, *inputs, trace, np.zeros(1, np.int64), np.empty(kernels.COMMANDS)
+            )
+            rows.append(runs["readings"][0].tolist())
+        found[kind] = SimpleNamespace(readings=np.array(rows), trace=trace[0])
+    return found
+
+
+@pytest.mark.parametrize("kind", ["reference", "tunable"])
+def test_step_and_onnx_give_the_compiled_loops_commands(governor, law, recorded, run, tmp_path, kind):
+    replace(governor, tuned=replace(governor.tuned, law=adapted(law, kind))).save(tmp_path / "m.gaspath")
+    run("export", tmp_path / "m.gaspath", "-o", tmp_path / "m.onnx")
+    loaded, session = gaspath.load(tmp_path / "m.gaspath"), onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    state = loaded.init()
+    graph_state = np.array(json.loads(session.get_modelmeta().custom_metadata_map["initial_state"]))
+    trace = recorded[kind].trace
+    assert len(set(trace["limiter"])) >= 4
+    assert trace["kf"][-1] > 1.02
+    for readings, row in zip(recorded[kind].readings, trace, strict=True):
+        state, command = loaded.step(state, dict(zip(READING_NAMES, readings, strict=True)))
+        fuel, limiter, graph_state = session.run(None, {"readings": readings, "state": graph_state})
+        assert command.fuel == pytest.approx(row["command"], abs=1e-7)
+        assert fuel == pytest.approx(row["command"], abs=1e-3)
+        assert command.limiter == LIMITERS[int(limiter)] == LIMITERS[int(row["limiter"])]
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, 0.0, -1e9])
+@pytest.mark.parametrize("failed", [*READING_NAMES, "both speeds"])
+def test_no_failed_sensor_sends_the_fuel_up_or_to_nan(governor, recorded, failed, bad):
+    steady = dict(zip(READING_NAMES, recorded["tunable"].readings[0], strict=True))
+    broken = dict.fromkeys(READING_NAMES[:2] if failed == "both speeds" else [failed], bad)
+    state, first = governor.step(governor.init(), steady)
+    assert first.fuel == pytest.approx(steady["fuel_flow"])
+    for _ in range(100):
+        state, command = governor.step(state, steady | broken)
+        assert command.fuel == pytest.approx(first.fuel, rel=0.02)
+    assert np.isfinite(state).all()
+
+
+def test_step_names_a_missing_or_misspelt_reading(governor):
+    with pytest.raises(GaspathError, match="lack turbine_speed"):
+        governor.step(governor.init(), {"torque": 50})
+    with pytest.raises(GaspathError, match="Did you mean 'torque'"):
+        governor.step(governor.init(), {"torq": 50})
+
+
+def test_stepping_needs_no_compiler(model_path):
+    code = (
+        f"import sys, gaspath; model = gaspath.load({str(model_path)!r});"
+        "model.step(model.init(), dict.fromkeys(model.tuned.readings, 100.0));"
+        "assert not {'numba', 'jax', 'scipy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_simulate_writes_the_fixed_columns(run, write, model_path, tmp_path):
+    scenario, peaks = write("scenario.csv", SCENARIO), []
+    fixed = ["time [s]", "rotor_speed [%]", "gas_generator_speed [%]", "fuel_flow [kg/s]", "T45 [K]"]
+    for model, adapts in (("standard", False), (model_path, True)):
+        run("control", "simulate", "turboshaft", model, scenario, "-o", tmp_path / "out.csv")
+        table = pl.read_csv(tmp_path / "out.csv")
+        assert table.columns[:7] == [*fixed, "surge_margin [%]", "limiter"]
+        assert ("kp" in table.columns) == adapts
+        assert table["time [s]"].to_list() == [index / 100 for index in range(801)]
+        peaks.append(100 - table["rotor_speed [%]"].min())
+    assert peaks[1] < 0.45 * peaks[0]
+
+
+def test_a_scenario_reads_the_same_in_other_units_and_spellings(write):
+    clean = "time [s],load [%],altitude [m],delta_isa [K]\n0,50,304.8,10\n30,60,304.8,10\n60,70,304.8,10\n"
+    typed = (
+        "Hot day\n\nTime (min);LOAD (%);Altitude [ft];delta_isa [degF]\n0;50;1000;18\n0,5;;;\n1;70;1000;18\n"
+    )
+    first, second = (
+        read_scenario(write(name, text))[0] for name, text in (("a.csv", clean), ("b.csv", typed))
+    )
+    np.testing.assert_allclose(first.tolist(), second.tolist())
+
+
+def test_pandas_comes_back_and_notes_become_warnings(plant):
+    frame = pd.DataFrame({"time [s]": [0, 1], "load [%]": [50, 50], "inertia [%]": [5, 5]})
+    with pytest.warns(UserWarning, match="Did you mean 'inertia_change'"):
+        assert isinstance(control.simulate(plant, "standard", frame), pd.DataFrame)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("time [s],lode [%]\n0,50\n1,50\n", (), "no column 'load'"),
+        ("time [s],load [%]\n0,50\n2,50\n1,50\n", (), "line 4: the time goes back"),
+        ("time [s],load [%]\n0,50\n1,-5\n", (), "line 3: load is -5"),
+        ("time [s],load [%]\n0,50\n", (), "two or more times"),
+        ("time [s],load [%]\n0,50\n1e9,50\n", (), "passes the limit"),
+        ("time [s],load [%],altitude\n0,50,3000\n1,50,3000\n", (), "has no unit"),
+        ("time [s],load [%],altitude [m]\n0,200,11000\n1,50,11000\n", (), "does not settle"),
+        (SCENARIO, ("--adapt", "tuneable"), "Did you mean 'tunable'"),
+        (SCENARIO, ("--rig", "dealy=0.1"), "Did you mean 'delay'"),
+        (SCENARIO, ("--rig", "delay=nan"), "must lie between"),
+    ],
+)
+def test_a_mistake_is_named(run, write, text, options, message):
+    outcome = run("control", "simulate", "turboshaft", "standard", write("s.csv", text), *options, status=2)
+    assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (LINEAR.replace("numerator", "numerater"), "Did you mean 'numerator'"),
+        (LINEAR.replace("load = 50", ""), "load"),
+        (LINEAR + "A = [[-1.0]]", "either numerator and denominator"),
+        ("format = 9\n" + LINEAR, "Upgrade gaspath"),
+        ("[linear", "not a TOML file"),
+    ],
+)
+def test_a_mistake_in_a_linear_model_is_named(run, write, text, message):
+    outcome = run(
+        "control", "simulate", write("p.toml", text), "standard", write("s.csv", SCENARIO), status=2
+    )
+    assert "p.toml" in outcome.err
+    assert message in outcome.err
+
+
+def test_a_turbojet_has_no_rotor_to_govern(run):
+    assert "no free power turbine" in run("control", "compare", "turbojet", status=2).err
+
+
+def test_a_linear_model_is_tuned_and_compared(run, write, tmp_path):
+    plant, budget = write("plant.toml", LINEAR), ("--evaluations", 700, "--workers", 1)
+    run("control", "tune", plant, "-o", tmp_path / "m", "--activation", "TANH", "--runs", 5, *budget)
+    assert gaspath.load(tmp_path / "m.gaspath").card.scores["peak_ratio"] < 0.7
+    assert (tmp_path / "m.html").is_file()
+    figures = json.loads(run("control", "compare", plant, "--json", *budget).out)["regulators"]
+    assert list(figures) == ["standard", "paper", "pid", "neuro"]
+    assert all(figures[name]["cost"] < 1 == figures["standard"]["cost"] for name in ("paper", "pid", "neuro"))
+
+
+def test_the_report_opens_with_every_section(governor, open_report, tmp_path):
+    page = open_report(governor.write_report(tmp_path / "report.html"))
+    text = page.inner_text("body")
+    for words in ("least possible", "oscillations", "Margins", "Adaptation", "Monte Carlo", "imulated"):
+        assert words in text

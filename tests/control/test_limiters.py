@@ -1,0 +1,118 @@
+"""Limit logic on the built-in turboshaft, under the standard PI and under regulators that misbehave."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gaspath.control.limiters import LIMITERS
+from gaspath.control.loop import Loop, adapted, surveyed
+from gaspath.control.parameters import Regulator
+from gaspath.control.scenario import knots, load_change
+
+
+def fly(loop, law, scenario):
+    return loop.flights([scenario]).fly(law)[0]
+
+
+def acting(trace):
+    return {LIMITERS[int(code)] for code in np.unique(trace["limiter"])}
+
+
+def assert_within_limits(loop, trace):
+    for name, bound in loop.survey.bounds.items():
+        assert trace[name].max() <= bound, name
+    assert trace["surge_margin"].min() > 0
+
+
+def test_a_run_starts_in_trim(plant, law):
+    quiet = Loop(surveyed(plant.with_rig(noise=0)))
+    conditions = {
+        "altitude": 2_000,
+        "delta_isa": 10,
+        "compressor_efficiency_change": -2,
+        "valve_gain_change": -30,
+    }
+    trace = fly(quiet, law, load_change(55, 55, 0, 10, inertia_change=20, **conditions))
+    assert np.abs(trace["rotor_speed"] - 100).max() < 1e-3
+    assert acting(trace) == {"none"}
+
+
+@pytest.mark.parametrize(
+    ("limiter", "conditions", "settings"),
+    [
+        ("T45", {"delta_isa": 35}, {}),
+        ("gas_generator_speed", {"altitude": 3_000, "delta_isa": -20}, {"gas_generator_limit": 97}),
+        ("torque", {"delta_isa": -20}, {"torque_limit": 90}),
+    ],
+)
+def test_each_limiter_holds_close_under_its_limit_and_hands_back(plant, law, limiter, conditions, settings):
+    loop = Loop(surveyed(plant.with_rig(**settings)))
+    scenario = knots([0, 1, 1, 21, 22, 35], load=[40, 40, 125, 125, 40, 40], **conditions)
+    trace = fly(loop, loop.law(law.regulator), scenario)
+    assert LIMITERS[int(trace["limiter"][2_000])] == limiter
+    assert 0.96 * loop.survey.bounds[limiter] < trace[limiter][2_000]
+    assert_within_limits(loop, trace)
+    # An integrator that had wound up for 20 s would overspeed the rotor on the way back.
+    assert trace["rotor_speed"][2_100:].max() < 103
+    assert abs(trace["rotor_speed"][-1] - 100) < 0.1
+
+
+def test_the_surge_schedule_takes_over_from_a_reckless_acceleration_schedule(plant, law):
+    loop = Loop(surveyed(plant.with_rig(acceleration_limit=4, valve_rate=1_000)))
+    trace = fly(loop, loop.law(law.regulator), load_change(15, 80, 0, 6))
+    assert "surge_margin" in acting(trace)
+    assert_within_limits(loop, trace)
+
+
+def test_hand_over_between_regulator_and_limiter_is_bumpless(plant):
+    quiet = Loop(surveyed(plant.with_rig(noise=0)))
+    scenario = knots([0, 5, 30, 35, 60], load=[70, 115, 115, 70, 70], delta_isa=30)
+    trace = fly(quiet, quiet.law(quiet.standard), scenario)
+    assert np.count_nonzero(np.diff(trace["limiter"])) >= 2
+    assert np.abs(np.diff(trace["command"])).max() < 0.2
+
+
+def test_no_network_however_wild_passes_a_limit(loop):
+    rng = np.random.default_rng(0)
+    flights = loop.flights([knots([0, 1, 1, 6, 7, 12], load=[40, 40, 90, 90, 30, 30])])
+    for activation in (0, 1, 2, 3, 4) * 3:
+        weights = {
+            f"{name}_weights": tuple(rng.normal(0, 30, 2).tolist())
+            for name in ("error", "rate", "integral", "output")
+        }
+        wild = Regulator(gain=rng.normal(0, 50), reset_time=0.5, activation=activation, neurons=2, **weights)
+        assert_within_limits(loop, flights.fly(adapted(loop.law(wild), "tunable"))[0])
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+def test_a_total_loss_of_load_is_contained_and_the_engine_comes_back(loop, law, tuned):
+    scenario = knots([0, 1, 1, 20, 26, 60], load=[100, 100, 0, 0, 40, 40])
+    trace = fly(loop, law if tuned else loop.law(loop.standard), scenario)
+    assert "overspeed" in acting(trace)
+    assert_within_limits(loop, trace)
+    assert abs(trace["rotor_speed"][-1] - 100) < 0.2
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+@pytest.mark.parametrize(("change", "seconds"), [(-100, 0), (-100, 5), (-10, 0), (-3, 0), (60, 0)])
+def test_a_faulty_speed_signal_never_sends_the_fuel_up(loop, law, tuned, change, seconds):
+    scenario = knots([0, 1, 1 + seconds, 20], load=50, speed_signal_change=[0, 0, change, change])
+    trace = fly(loop, law if tuned else loop.law(loop.standard), scenario)
+    assert "speed_signal_lost" in acting(trace)
+    assert trace["fuel_flow"].max() < 1.35 * trace["fuel_flow"][0] < 100
+    assert np.abs(trace["rotor_speed"] - 100).max() < 4
+
+
+def test_the_backup_governs_on_the_signal_that_is_left(loop, law):
+    scenario = knots(
+        [0, 1, 1, 3, 4, 30], load=[50, 50, 50, 50, 65, 65], speed_signal_change=[0, 0, *[-100] * 4]
+    )
+    assert abs(fly(loop, law, scenario)["rotor_speed"][-1] - 100) < 0.1
+
+
+def test_anticipation_serves_any_regulator(loop, law):
+    flights, eager = loop.flights([load_change(50, 65, 0.5, 10)]), replace(loop, anticipate=True)
+    for regulator in (loop.standard, law.regulator):
+        without, ahead = (flights.fly(one.law(regulator))[0]["rotor_speed"].min() for one in (loop, eager))
+        assert 100 - ahead < 0.85 * (100 - without)

@@ -1,0 +1,148 @@
+"""The linear plant, the margins and the standard PI, against python-control and against simulation."""
+
+from dataclasses import replace
+
+import control as python_control
+import numpy as np
+import pytest
+
+from gaspath import GaspathError
+from gaspath.control import Plant, linear_plant, simulate
+from gaspath.control.loop import Loop, adapted, surveyed
+from gaspath.control.margins import Case
+from gaspath.control.parameters import Regulator
+from gaspath.control.scenario import load_change
+from gaspath.control.trims import trim
+
+s = python_control.tf("s")
+SPEED = 0.25 * (s + 4) / ((s + 2) * (s + 0.5))
+"""Percent of rotor speed per unit of fuel, of which 100 give rated torque."""
+
+
+@pytest.fixture(scope="module")
+def linear():
+    return Loop(surveyed(linear_plant(SPEED, load=50, fuel_flow=70, delay=0.05, step=0.002, noise=0)))
+
+
+def reference_margins(loop, regulator):
+    """python-control's margins of the continuous loop, with the hold and the delay by Padé."""
+    rig = loop.rig
+    late = python_control.tf(*python_control.pade(rig.delay + rig.step / 2, 5))
+    lags = 1 / ((rig.valve_lag * s + 1) * (rig.sensor_lag * s + 1))
+    law = (regulator.gain + regulator.rate_gain * s) * (1 + 1 / (regulator.reset_time * s))
+    gain, phase, *_ = python_control.margin(law * lags * late * SPEED * loop.survey.rated_fuel_flow / 100)
+    return phase, 20 * np.log10(gain)
+
+
+def at_half_load(loop):
+    return loop.linearised([Case(point) for point in loop.trims if point.trim.load == 50])
+
+
+@pytest.mark.parametrize(
+    "regulator", [Regulator(gain=5.0, reset_time=2.0), Regulator(gain=20.0, reset_time=1.0, rate_gain=2.0)]
+)
+def test_margins_agree_with_python_control(linear, regulator):
+    margins = at_half_load(linear).worst(linear.law(regulator))
+    phase, gain = reference_margins(linear, regulator)
+    assert margins.phase == pytest.approx(phase, abs=0.6)
+    assert margins.gain == pytest.approx(gain, abs=0.25)
+
+
+def test_an_unstable_or_reversed_loop_has_negative_margins(linear):
+    for gain in (200.0, -1.0):
+        assert at_half_load(linear).worst(linear.law(Regulator(gain=gain, reset_time=1.0))).phase < 0
+
+
+def test_a_load_step_agrees_with_python_control(linear):
+    regulator, rig = Regulator(gain=5.0, reset_time=2.0), linear.rig
+    flights = linear.flights([load_change(50, 50.5, 0, 8)])
+    ours = flights.fly(linear.law(regulator))[0]["rotor_speed"][250:] - 100
+    late = python_control.tf(*python_control.pade(rig.delay + rig.step / 2, 4))
+    opened = 5 * (1 + 1 / (2 * s)) * late * SPEED / ((rig.valve_lag * s + 1) * (rig.sensor_lag * s + 1))
+    closed = python_control.feedback(1, python_control.ss(opened) * linear.survey.rated_fuel_flow / 100)
+    # The rotor's damping is three times the load of 0.5.
+    response = closed * python_control.ss(-0.5 / (rig.rotor_time * s + 1.5))
+    theirs = python_control.step_response(response, flights.time[: len(ours)]).outputs
+    np.testing.assert_allclose(ours, theirs, atol=0.01 * np.abs(theirs).max())
+
+
+def test_the_standard_is_the_highest_integral_gain_with_60_degrees(loop):
+    linearised, standard = loop.linearised([Case(point) for point in loop.power_range]), loop.standard
+    margins = linearised.worst(loop.law(standard))
+    assert 60 <= margins.phase < 60.3
+    assert margins.gain >= 6
+    higher = 1.02 * standard.gain / standard.reset_time
+    for gain in np.geomspace(0.3, 60, 80).tolist():
+        other = linearised.worst(loop.law(Regulator(gain=gain, reset_time=gain / higher)))
+        assert other.phase < 60 or other.gain < 6
+
+
+def test_the_gain_margin_is_where_the_nonlinear_engine_starts_to_oscillate(plant):
+    """With the torsional mode, the notch, the mix of speeds and gas-generator feedback all in play."""
+    quiet = Loop(surveyed(plant.with_rig(noise=0)))
+    regulator = Regulator(
+        gain=12.0,
+        reset_time=2.0,
+        rate_gain=2.0,
+        rate_lag=0.03,
+        notch_damping=0.4,
+        rotor_share=0.5,
+        spool_gain=0.1,
+    )
+    linearised, flights = at_half_load(quiet), quiet.flights([load_change(50, 50.02, 0, 12)])
+    critical = 10 ** (linearised.worst(quiet.law(regulator)).gain / 20)
+    for factor, grows in ((0.93 * critical, False), (1.07 * critical, True)):
+        scaled = replace(regulator, gain=12 * factor, rate_gain=2 * factor, spool_gain=0.1 * factor)
+        fuel = flights.fly(quiet.law(scaled))[0]["fuel_flow"]
+        assert (np.ptp(fuel[-200:]) > np.ptp(fuel[100:300])) == grows
+        assert (linearised.worst(quiet.law(scaled)).phase < 0) == grows
+
+
+def test_the_tuned_loop_survives_its_six_decibels(loop, law):
+    trace = loop.flights([load_change(60, 65, 0, 12, valve_gain_change=90)]).fly(adapted(law, "off"))[0]
+    assert np.ptp(trace["rotor_speed"][-300:]) < 0.1
+
+
+def test_state_space_and_stiff_modes_give_the_same_plant():
+    stiff = python_control.ss(SPEED * 4_000 / (s + 4_000))
+    first, second = (trim(linear_plant(model, load=50, fuel_flow=70), 80) for model in (SPEED, stiff))
+    # 1.5% of torque turns the rotor 1% faster, which takes 1 unit of fuel.
+    assert first.fuel_flow == pytest.approx(70 + 30 / 1.5, rel=1e-4)
+    assert second.fuel_flow == pytest.approx(first.fuel_flow, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("system", "message"),
+    [
+        (1 / (s - 1), "pole at 1"),
+        (-SPEED, "falls as fuel rises"),
+        ((s + 1) / (s + 2), "cannot jump"),
+        (python_control.c2d(SPEED, 0.1), "discrete time"),
+        (([[-1, 0], [0, -2]], [1], [1, 0], 0), "does not hold together"),
+    ],
+)
+def test_a_linear_model_that_cannot_be_is_refused(system, message):
+    with pytest.raises(GaspathError, match=message):
+        linear_plant(system, load=50, fuel_flow=70)
+
+
+def lagging_engine(parameters, state, inputs, outputs, interval):
+    state[0] += interval * (inputs.fuel_flow - state[0]) / parameters[0]
+    outputs.torque = 1_000 * (0.5 * inputs.fuel_flow + 0.5 * state[0] - 0.02)
+
+
+def test_a_users_step_function_gives_the_same_compiled_or_not():
+    calls = {"count": 0}
+
+    def in_python(*arguments):
+        calls["count"] += 1
+        lagging_engine(*arguments)
+
+    scenario, speeds = {"time [s]": [0, 1, 1.5, 20], "load [%]": [50, 50, 60, 60]}, []
+    for step in (lagging_engine, in_python):
+        plant = Plant(step, state=[0.07], fuel_flow=0.07, parameters=[0.5]).with_rig(step=0.04)
+        flown = simulate(plant, "standard", scenario)
+        speeds.append(flown["rotor_speed [%]"].to_numpy())
+        assert flown["fuel_flow [kg/s]"][-1] == pytest.approx(0.08, rel=0.01)
+    assert calls["count"]
+    np.testing.assert_allclose(*speeds, atol=1e-7)

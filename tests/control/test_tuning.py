@@ -1,0 +1,110 @@
+"""What tuning promises, adaptation, and the paper's pulse-width case."""
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from gaspath import control
+from gaspath.control import pulse_width, scalars
+from gaspath.control.flights import Flights
+from gaspath.control.loop import adapted
+from gaspath.control.parameters import Regulator
+from gaspath.control.scenario import knots, load_change
+from gaspath.control.signals import ACTIVATIONS, LOGISTIC, STEEPEST, activate
+from gaspath.control.surrogate import surrogate
+from gaspath.control.trials import Trials, failures
+
+
+def test_a_short_tuning_meets_the_bounds_and_beats_the_standard(governor):
+    score = governor.evidence.tuned
+    assert governor.card.notes == ()
+    assert score.peak_ratio < 0.45
+    assert score.settling_ratio < 0.25
+    assert score.activity_ratio <= 8
+    assert score.margins.phase >= 45
+    assert score.margins.gain >= 6
+    assert len(governor.evidence.random_runs) == 40
+
+
+def test_no_regulator_beats_the_least_possible_deviation(governor):
+    evidence = governor.evidence
+    for least, quality in zip(evidence.least_peaks, evidence.tuned.qualities, strict=True):
+        assert 0 <= least <= 1.01 * quality.peak
+
+
+def test_the_monte_carlo_sees_an_unstable_regulator(loop):
+    runs = Trials(loop).monte_carlo(loop.law(Regulator(gain=150.0, reset_time=0.2)), 5, 1)
+    assert failures(runs, loop.survey.bounds)["unstable"] == 5
+    assert failures(runs, {"T45": 500.0})["passed a limit"] == 5
+
+
+def test_the_surrogate_answers_as_the_engine_does(loop, law):
+    moves = [load_change(*move, 5) for move in ((30, 40, 0), (60, 80, 0.5), (80, 50, 1))]
+    real = loop.flights(moves).fly(adapted(law, "off"))["rotor_speed"] - 100
+    quick = Flights.of(surrogate(loop.survey), 100.0, moves, 0).fly(adapted(law, "off"))["rotor_speed"] - 100
+    np.testing.assert_allclose(np.abs(quick).max(axis=1), np.abs(real).max(axis=1), rtol=0.08)
+
+
+def test_the_seed_decides_and_the_workers_do_not(plant):
+    one, two = (control.tune(plant, "pid", evaluations=200, runs=0, workers=count) for count in (1, 2))
+    assert one.tuned == two.tuned
+
+
+@pytest.mark.parametrize("criterion", ["quadratic", "modular"])
+def test_adaptation_wins_back_a_weak_valve_and_does_no_harm(loop, law, criterion):
+    found = Trials(loop).adaptation(law, criterion)
+    healthy, weak = found["healthy"]["off"].peak, found["valve gain -30%"]
+    assert weak["off"].peak > 1.15 * healthy
+    for kind in ("reference", "tunable"):
+        assert weak[kind].peak - healthy < 0.5 * (weak["off"].peak - healthy)
+        # The compensator that cancels a valve gain of 0.7 has kp kf = 1 / 0.7.
+        assert weak[kind].gains[0] * weak[kind].gains[2] == pytest.approx(1 / 0.7, rel=0.1)
+        for change in ("healthy", "compressor efficiency -4%"):
+            assert found[change][kind].peak < 1.02 * found[change]["off"].peak
+    assert found["inertia -20%"]["tunable"].gains[2] == pytest.approx(0.8, abs=0.06)
+    for change in ("inertia -20%", "inertia +20%"):
+        assert found[change]["tunable"].margins.phase >= 45
+
+
+@pytest.mark.parametrize("kind", ["reference", "tunable"])
+def test_gains_stay_put_through_two_hours_of_noise(loop, law, kind):
+    flights = Flights.of(surrogate(loop.survey), 100.0, [load_change(60, 60, 0, 7_200)], 0)
+    trace = flights.fly(adapted(law, kind))[0]
+    for gain in ("kp", "ki", "kf"):
+        assert np.abs(trace[gain] - 1).max() < 0.05
+
+
+def test_gains_are_frozen_while_a_limiter_acts(loop, law):
+    scenario = knots([0, 1, 1, 8], load=[30, 30, 90, 90], valve_gain_change=-30)
+    trace = loop.flights([scenario]).fly(adapted(law, "reference"))[0]
+    moves, limited = np.abs(np.diff(trace["kf"])), trace["limiter"][:-1] > 0
+    assert limited.sum() > 50
+    assert moves[limited].max() < 1e-5 < 1e-3 < moves.max()
+
+
+@pytest.mark.parametrize("kind", range(len(ACTIVATIONS)))
+def test_an_activations_slope_stays_within_what_the_margins_assume(kind):
+    x = np.linspace(-8, 8, 16_001)
+    slopes = np.gradient([activate(scalars, kind, value) for value in x], x)
+    assert slopes.min() >= 0
+    assert slopes.max() == pytest.approx(STEEPEST[kind], rel=2e-3)
+
+
+def test_the_pulse_plant_agrees_with_scipy():
+    # One logistic neuron with no inputs fires 0.5, so this is a constant duty of 0.43.
+    ours = pulse_width.squared_error(LOGISTIC, np.array([0.0, 0.0, 0.0, 0.86]))
+    time = np.arange(0, 1_000, 0.05)
+    pulses = (time >= 50) & ((time + 0.01) % 25 < 0.43 * 25)
+    output = signal.lsim(([1], [400, 50, 1]), pulses, time, interp=False)[1]
+    assert ours == pytest.approx(np.trapezoid((0.5 - output) ** 2, time), rel=1e-3)
+
+
+def test_two_neurons_come_close_to_the_pulse_cases_floor():
+    # Full duty from the start reaches 0.5 soonest; the error until then is the floor.
+    time = np.arange(0, 60, 0.001)
+    error = np.maximum(0.5 - (1 - (40 * np.exp(-time / 40) - 10 * np.exp(-time / 10)) / 30), 0)
+    floor = 0.25 * 50 + np.trapezoid(error**2, time)
+    network = pulse_width.train_pulses()
+    assert floor == pytest.approx(16.29, abs=0.005)
+    assert floor < network.found.cost <= 16.6
+    assert network.modulation(np.array([0.0, 0.5])).tolist() == [0, 1]
