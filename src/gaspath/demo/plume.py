@@ -23,7 +23,7 @@ def run(folder: Path) -> list[Chapter]:
         accuracy = score_clusters(is_dry, result.states).accuracy
         return Chapter(
             title,
-            f"{summary(result)} Found without labels, {accuracy:.1%} match the simulated afterburner setting.",
+            f"{summary(result)} No labels were used, and {accuracy:.1%} match the afterburner's setting.",
             plume.write_report(result, folder / f"{name}.html"),
             (
                 f"gaspath plume fit {_SPECTRA} -k 2 {options} -o {name}.gaspath",

@@ -111,7 +111,8 @@ def subtract_backgrounds(
             paths.append(path)
         else:
             raise GaspathError(
-                f"The background '{name}' is neither a spectrum nor a file. {did_you_mean(name, spectra.names)}"
+                f"The background '{name}' is neither a spectrum nor a file. "
+                f"{did_you_mean(name, spectra.names)}"
             )
     kept = np.array([row for row in range(len(spectra)) if row not in used], int)
     if not len(kept):
@@ -156,7 +157,8 @@ def _mean_on(grid: Array, spectra: Spectra, role: str) -> Array:
     if np.isnan(mean).all():
         raise GaspathError(
             f"The {role} '{spectra.names[0]}' covers {spectra.wavenumber[0]:.6g} to "
-            f"{spectra.wavenumber[-1]:.6g} cm-1, and the spectra {grid[0]:.6g} to {grid[-1]:.6g}. They must overlap."
+            f"{spectra.wavenumber[-1]:.6g} cm-1, and the spectra {grid[0]:.6g} to {grid[-1]:.6g}. "
+            "They must overlap."
         )
     return mean
 

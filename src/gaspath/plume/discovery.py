@@ -13,7 +13,7 @@ from gaspath.plume.mixture import Mixture, fit_mixture
 
 _SIZES = (2, 4, 6, 9, 14)
 _SPECTRA_PER_COMPONENT = 5
-_VOTERS = 60
+_VOTERS = 240
 _STEPS, _KMEANS_STEPS = 12, 6
 _SOFTENING = 0.02
 
@@ -24,7 +24,7 @@ class Discovery:
     evidence: float
     """The best proposal's, in natural logarithms. Below zero, one state explains the spectra as well."""
     agreement: float
-    """The share of spectra on which a voter agrees with the outcome, on average."""
+    """The share of spectra on which one of the best quarter of the voters agrees with the outcome."""
 
 
 def discover(components: Components, covariates: Array, count: int, rng: np.random.Generator) -> Discovery:
@@ -48,10 +48,21 @@ def discover(components: Components, covariates: Array, count: int, rng: np.rand
         proposals.append(best.memberships)
         evidence.append(_evidence(best, single, size))
     support = np.concatenate(evidence)
-    voters = np.concatenate(proposals)[np.argsort(-support)[: min(_VOTERS, len(support) // 4 + 1)]]
-    states = ward(voters.reshape(-1, spectra).T, count)
-    agreement = np.mean([np.mean(match_clusters(states, vote) == states) for vote in voters.argmax(1)])
-    return Discovery(states, float(support.max()), float(agreement))
+    best_first = np.argsort(-support)[: min(_VOTERS, len(support) // 3 + 1)]
+    voters, support = np.concatenate(proposals)[best_first], support[best_first]
+    states = _consensus(voters, np.sqrt(support - min(support.min(), 0) + 1))
+    leaders = voters[: len(voters) // 4 + 1].argmax(1)
+    agreement = np.mean([np.mean(match_clusters(states, vote) == states) for vote in leaders])
+    return Discovery(states, float(support[0]), float(agreement))
+
+
+def _consensus(voters: Array, weights: Array) -> Array:
+    """Cluster the spectra by how the voters placed them: Ward's method, then Lloyd's steps for the borders."""
+    _, count, spectra = voters.shape
+    ballots = (voters * np.sqrt(weights)[:, None, None]).reshape(-1, spectra)
+    memberships = (ward(ballots.T, count) == np.arange(count)[:, None])[None].astype(np.float32)
+    settled = _lloyd(ballots[None], _centres(ballots[None], memberships))
+    return (settled if settled.any(2).all() else memberships)[0].argmax(0)
 
 
 def _evidence(several: Mixture, single: Mixture, size: int) -> Array:
@@ -74,10 +85,18 @@ def _softened(memberships: Array) -> Array:
 
 
 def _kmeans(scores: Array, count: int, rng: np.random.Generator) -> Array:
-    """A few of Lloyd's steps in every view at once, from spectra drawn at random."""
-    centres = np.take_along_axis(scores, rng.integers(scores.shape[2], size=(len(scores), 1, count)), 2).mT
+    """Memberships in every view at once, from centres drawn at random among the spectra."""
+    drawn = rng.integers(scores.shape[2], size=(len(scores), 1, count))
+    return _lloyd(scores, np.take_along_axis(scores, drawn, 2).mT)
+
+
+def _lloyd(scores: Array, centres: Array) -> Array:
     for _ in range(_KMEANS_STEPS):
         nearest = (centres @ scores - (centres**2).sum(2, keepdims=True) / 2).argmax(1)
-        memberships = (nearest[:, None] == np.arange(count)[:, None]).astype(np.float32)
-        centres = memberships @ scores.mT / np.maximum(memberships.sum(2, keepdims=True), 1)
+        memberships = (nearest[:, None] == np.arange(centres.shape[1])[:, None]).astype(np.float32)
+        centres = _centres(scores, memberships)
     return memberships
+
+
+def _centres(scores: Array, memberships: Array) -> Array:
+    return memberships @ scores.mT / np.maximum(memberships.sum(2, keepdims=True), 1)

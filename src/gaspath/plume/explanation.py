@@ -39,7 +39,7 @@ class Band:
     low: float
     high: float
     share: float
-    """Of the log odds by which spectra are given their own state, on average."""
+    """Of the mean absolute SHAP values of all branches."""
 
     @property
     def species(self) -> str:
@@ -77,9 +77,7 @@ def explain(fit: Fit) -> Explanation:
     else:
         attributions = [_pieces(branch, own, wavenumber) for branch, own in pairs]
         features = np.hstack([_whitened(branch, own, fit.states) for branch, own in pairs])
-    return Explanation(
-        attributions, _bands(attributions, fit.states, joined=bool(classifier.naidn)), features
-    )
+    return Explanation(attributions, _bands(attributions, joined=bool(classifier.naidn)), features)
 
 
 def _contrasts(branch: Branch) -> Array:
@@ -125,19 +123,19 @@ def _whitened(branch: Branch, inputs: Array, states: Array) -> Array:
     return (clouds.whitening[0] @ scores).T
 
 
-def _bands(attributions: list[Attribution], states: Array, joined: bool) -> list[Band]:
+def _bands(attributions: list[Attribution], joined: bool) -> list[Band]:
     """With ``joined``, single points of one species make one band."""
     total = 0.0
     found: dict[object, list[tuple[float, float, float]]] = {}
     for attribution in attributions:
-        supports = attribution.values[np.arange(len(states)), :, states].mean(0)
-        total += supports.sum()
-        for span, support in zip(attribution.spans, supports, strict=True):
+        sizes = np.abs(attribution.values).mean((0, 2))
+        total += sizes.sum()
+        for span, size in zip(attribution.spans, sizes, strict=True):
             if span:
-                found.setdefault(species_at(span[0]) if joined else span, []).append((*span, support))
+                found.setdefault(species_at(span[0]) if joined else span, []).append((*span, size))
     bands = [
-        Band(float(low.min()), float(high.max()), float(support.sum() / (total or 1.0)))
-        for low, high, support in (np.array(parts).T for parts in found.values())
+        Band(float(low.min()), float(high.max()), float(size.sum() / (total or 1.0)))
+        for low, high, size in (np.array(parts).T for parts in found.values())
     ]
     bands.sort(key=lambda band: -band.share)
     return [bands[0], *(band for band in bands[1:_MOST_BANDS] if joined or band.share >= _LEAST_SHARE)]

@@ -86,7 +86,7 @@ def fit(
     rng, notes = np.random.default_rng(seed), list(training.spectra.notes)
     if k is None:
         check_labels(training)
-    elif not 2 <= k <= (most := min(MOST_STATES, len(training.rows) // 2)):
+    elif k > (most := min(MOST_STATES, len(training.rows) // 2)) or k < 2:
         raise GaspathError(f"With {len(training.rows):,} spectra, -k must be from 2 to {most}, not {k}.")
     if clusterer and k is None:
         notes.append("with labels nothing is clustered, so the clusterer was not used")
@@ -108,13 +108,13 @@ def fit(
         held_out = cross_validate(method, training, folds, seed)
         scores = asdict(score(states, held_out))
         protocol = (
-            f"{len(np.unique(folds))}-fold cross-validation by group, with every choice made inside each fold"
+            f"{len(np.unique(folds))}-fold cross-validation by group; views are chosen inside each fold."
         )
     else:
         held_out = learned.held_out.argmax(1)
         scores["reassigned_alike"] = float(np.mean(held_out == states))
         protocol = (
-            "no labels: the figures say how distinct the clusters are, not whether they are engine states"
+            "No labels: the figures say how distinct the clusters are, not that they are engine states."
         )
     doubts = _doubts(training, states, scores)
 

@@ -6,6 +6,7 @@ return a short or shifted spectrum without an error.
 
 import io
 import logging
+import re
 import struct
 import warnings
 from collections.abc import Callable
@@ -42,6 +43,8 @@ _SPC_QUANTITIES = {
 _SPC_UNITS = {"YDEGRK": "K", "YDEGRC": "degC", "YDEGRF": "degF"}
 _SPC_NEW_FORMAT, _SPC_OWN_AXES_FLAG = 0x4B, 0x40
 _SPC_OTHER_FORMATS = {0x4D: "the old SPC format (before 1996)", 0x4C: "the big-endian SPC format"}
+# JCAMP-DX writes a value's sign and first digit as a letter, and so the count of its repeats: S is 1, s is 9.
+_REPEATED_VALUE, _COUNT_LETTERS = re.compile(r"([@A-Ia-i]\d*)([S-Zs])(\d{0,3})"), "STUVWXYZs"
 _RATIOS = ("absorbance", "transmittance", "reflectance", "Kubelka-Munk")
 _EXPORT = "Export it from the instrument's software as two-column text."
 
@@ -170,11 +173,22 @@ def _read_spc(path: Path, raw: bool) -> list[Recording]:
     return recordings
 
 
+def _spelled_out(repeat: re.Match[str]) -> str:
+    """The library expands repeated differences, but fails on repeated values."""
+    return repeat[1] * int(f"{_COUNT_LETTERS.index(repeat[2]) + 1}{repeat[3]}")
+
+
 def _read_jcamp(path: Path, raw: bool) -> list[Recording]:
     import jcamp
 
     # The library knows no comment at the end of a line, and reports failed checks only by printing.
     lines = [line.partition("$$")[0] for line in path.read_text(encoding="latin-1").splitlines()]
+    in_table = False
+    for number, line in enumerate(lines):
+        if line.startswith("##"):
+            in_table = line.upper().startswith("##XYDATA")
+        elif in_table:
+            lines[number] = _REPEATED_VALUE.sub(_spelled_out, line)
     with redirect_stdout(io.StringIO()) as remarks:
         file = jcamp.read(lines)
     recordings = []

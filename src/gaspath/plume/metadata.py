@@ -123,6 +123,7 @@ def _rows_of(table: Table, spectra: Spectra, columns: list[str]) -> tuple[Array,
     if len(unknown) == len(names):
         first = next(iter(names), "")
         raise GaspathError(
-            f"{table.source} names none of the spectra: there is no '{first}'. {did_you_mean(first, spectra.names)}"
+            f"{table.source} names none of the spectra: there is no '{first}'. "
+            f"{did_you_mean(first, spectra.names)}"
         )
     return rows, [f"{table.source} lists spectra that were not given: {listed(unknown)}"] if unknown else []

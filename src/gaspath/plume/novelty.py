@@ -10,8 +10,8 @@ from gaspath.plume.mixture import regress
 
 _MOST_COMPONENTS, _SPECTRA_PER_COMPONENT = 10, 5
 _SEGMENTS = 8
-# A limit is this many times what 99% of held-out training spectra stay under.
-_QUANTILE, _MARGIN = 0.99, 2.5
+# A limit is this many times what 99% of the training spectra stay under.
+_QUANTILE, _MARGIN = 0.99, 2.0
 _ROUNDING = 1e-6
 
 
@@ -49,8 +49,10 @@ def fit_novelty(values: Array, members: Array, covariates: Array, folds: Array) 
         without = _describe(values[~out], members[:, ~out], covariates[~out])
         held_out.append(without.measures(values[judged], states[judged], covariates[judged]))
     whole = _describe(values, members, covariates)
-    measures = np.vstack(held_out) if any(map(len, held_out)) else whole.measures(values, states, covariates)
-    return replace(whole, limits=_MARGIN * np.quantile(measures, _QUANTILE, axis=0) + _ROUNDING)
+    # Held-out spectra have the larger residuals, and those that the axes were fitted to the larger scores.
+    both = (np.vstack(held_out), whole.measures(values, states, covariates))
+    usual = np.max([np.quantile(measures, _QUANTILE, axis=0) for measures in both if len(measures)], axis=0)
+    return replace(whole, limits=_MARGIN * usual + _ROUNDING)
 
 
 def _describe(values: Array, members: Array, covariates: Array) -> Novelty:

@@ -58,7 +58,7 @@ class GivenUnits:
             choose("unit of a spectrum named", name, known): unit for name, unit in (units or {}).items()
         }
         values = given.pop("values", None)
-        if values and kind(values) != "temperature" and not _radiance_unit(values):
+        if values and not _is_temperature(values) and not _radiance_unit(values):
             raise GaspathError(f"'{values}' is neither a temperature nor a radiance such as W/(m2 sr cm-1).")
         return cls(next(iter(given.values()), None), values)
 
@@ -72,6 +72,11 @@ def axis_unit(spelling: str) -> str | None:
     return next(
         (unit for unit, forms in _AXIS_SPELLINGS.items() if re.fullmatch(forms, _plain(spelling))), None
     )
+
+
+def _is_temperature(unit: str) -> bool:
+    # Kelvin is told without loading the library of units.
+    return unit == "K" or kind(unit) == "temperature"
 
 
 def _radiance_unit(unit: str) -> re.Match[str] | None:
@@ -131,7 +136,7 @@ def _standardise(wavenumber: Array, row: Array, unit: str | None) -> str | None:
             # Radiance per wavelength becomes radiance per wavenumber through |dλ/dν|.
             row *= _PER_CENTIMETRE["nm" if interval.startswith("n") else "um"] / wavenumber**2
         return RADIANCE
-    if unit and kind(unit) == "temperature":
+    if unit and _is_temperature(unit):
         row[:] = convert(row, unit, "K")
         # Other programs write zero where a point has no brightness temperature.
         row[row <= 0] = np.nan

@@ -26,8 +26,9 @@ def summary(fit: Fit) -> str:
     """The answer, in two or three sentences."""
     model, band = fit.model, explain(fit).bands[0]
     if fit.training.labels:
+        accuracy = model.card.scores["accuracy"]
         opening = (
-            f"The {len(model.states)} labelled states are told apart with {model.card.scores['accuracy']:.1%} "
+            f"The {len(model.states)} labelled states are told apart with {accuracy:.1%} "
             f"accuracy, on {len(fit.states):,} spectra that were each held out in turn."
         )
     else:
@@ -56,7 +57,7 @@ def write_report(fit: Fit, path: str | Path) -> Path:
             "unfamiliar or incomplete": int(flagged.sum()),
         }
     )
-    report.text(f"Protocol: {card.protocol}.")
+    report.text(card.protocol)
     if card.notes:
         report.notes(card.notes)
 
@@ -64,8 +65,8 @@ def write_report(fit: Fit, path: str | Path) -> Path:
     report.table(
         ["band [cm⁻¹]", "species, if this is exhaust", "share of the decision [%]"],
         ([band.text, band.species, round(100 * band.share)] for band in explanation.bands),
-        "A share is the band's part of the log odds for a spectrum's own state. Other bands may count "
-        "against, where they serve to cancel aim or distance, so the shares need not add up to 100.",
+        "A share is the band's part of all mean absolute SHAP values. A band may count because it differs "
+        "between states, or as a reference that cancels aim and distance in another.",
     )
 
     report.section("How distinct the states are")

@@ -28,7 +28,7 @@ _CO_PER_CO2 = 0.01
 _JET_DIAMETER = 0.25
 _SOOT_EMISSIVITY = 0.002
 # At a scatter of 1, the standard deviations of the logarithms of what varies from one spectrum to the next.
-_FILL_SCATTER, _CHORD_SCATTER, _MIXING_SCATTER, _TRACE_SCATTER = 0.4, 0.2, 0.06, 0.4
+_FILL_SCATTER, _CHORD_SCATTER, _MIXING_SCATTER, _TRACE_SCATTER = 0.44, 0.22, 0.066, 0.44
 # The jet's usual share of the field of view, and of exhaust in the gas where the spectrometer looks.
 _FILL, _EXHAUST_SHARE = 0.3, 0.7
 

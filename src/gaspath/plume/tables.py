@@ -143,7 +143,8 @@ def _columns(sheet: Sheet, axis: int) -> Recording:
     if np.isnan(sheet.numbers[:, axis]).any():
         row = int(np.isnan(sheet.numbers[:, axis]).argmax()) + 1
         raise GaspathError(
-            f"{sheet.source}: row {row} of the data has no '{sheet.headers[axis]}'. Fill it in, or delete the row."
+            f"{sheet.source}: row {row} of the data has no '{sheet.headers[axis]}'. "
+            "Fill it in, or delete the row."
         )
     names = [sheet.headers[index] for index in chosen]
     # A lone column called 'intensity' says what was measured, and the file's name says of what.

@@ -59,7 +59,9 @@ def gather(data: Any, labels: Any, meta: Any, units: Mapping[str, str] | None, s
     rows = np.flatnonzero(~sparse & ~unlabelled)
     if len(rows) < _FEWEST_SPECTRA:
         raise GaspathError(
-            f"A fit needs at least {_FEWEST_SPECTRA} spectra with values, and has {len(rows)}. {'; '.join(notes)}".strip()
+            f"A fit needs at least {_FEWEST_SPECTRA} spectra with values, and has {len(rows)}"
+            + "".join(f"; {note}" for note in notes)
+            + "."
         )
     if np.isfinite(ranges).any() and np.isnan(ranges[rows]).any():
         raise GaspathError(
@@ -110,7 +112,8 @@ def check_labels(training: TrainingSet) -> None:
     """Refuse labels that cannot be learned, or not scored out of sample."""
     if not 2 <= len(training.labels) <= MOST_STATES:
         raise GaspathError(
-            f"The labels name {len(training.labels):,} states ({listed(training.labels)}). Give from 2 to {MOST_STATES}."
+            f"The labels name {len(training.labels):,} states ({listed(training.labels)}). "
+            f"Give from 2 to {MOST_STATES}."
         )
     for state, label in enumerate(training.labels):
         if len(np.unique(training.groups[training.truth == state])) < 2:

@@ -1,0 +1,197 @@
+"""Exhaust spectra: accuracy on measured and simulated sets, physics, speed and memory.
+
+Run ``python benchmarks/plume.py [PART ...]``. The public data sets are found through GASPATH_DATA.
+"""
+
+import csv
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from common import DATA, print_table, run_parts, timed, timed_command
+from plume_physics import physics
+from scipy.signal import savgol_filter
+
+from gaspath import plume
+from gaspath.files.write import write_table
+from gaspath.plume.clustering import score_clusters, ward
+from gaspath.plume.naidn import UnitRange
+from gaspath.plume.views import snv
+
+SEEDS = range(5)
+MEASURED = {
+    "coffee": "quadram_coffee/FTIR_Spectra_instant_coffee.csv",
+    "olive oil": "quadram_olive/FTIR_Spectra_olive_oils.csv",
+    "collagen": "collagen/collagen.csv",
+}
+BASELINE_WINDOWS = (3, 5, 7, 11, 15, 21)
+
+
+def measured_set(name):
+    """The spectra, their labels, and the sample that each is of."""
+    path = DATA / "plume" / "labelled" / MEASURED[name]
+    spectra = plume.read_spectra(path)
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.reader(file))
+    if name == "collagen":
+        return spectra, [row[0] for row in rows[3:]], list(spectra.names)
+    return spectra, rows[2][1:], rows[0][1:]
+
+
+def accuracy(labels, states):
+    return (
+        100 * score_clusters(*(np.unique(own, return_inverse=True)[1] for own in (labels, states))).accuracy
+    )
+
+
+def found(spectra, count, **options):
+    """The states that ``predict`` gives after a fit without labels; for NAIDN, its own clusters."""
+    result = plume.fit(spectra, count, **options)
+    return result.states if options.get("method") == "naidn" else result.assignment.states
+
+
+def usual_recipe(values, count, window):
+    return ward(savgol_filter(snv(values), window, 2, deriv=1), count)
+
+
+def spread(values):
+    return f"{np.mean(values):.1f} ({min(values):.1f}-{max(values):.1f})"
+
+
+def measured():
+    rows, means = [], []
+    for name in MEASURED:
+        spectra, labels, _ = measured_set(name)
+        count = len(set(labels))
+        auto, naidn = (
+            [accuracy(labels, found(spectra, count, method=method, seed=seed)) for seed in SEEDS]
+            for method in ("auto", "naidn")
+        )
+        recipes = {
+            window: accuracy(labels, usual_recipe(spectra.values, count, window))
+            for window in BASELINE_WINDOWS
+        }
+        raw = accuracy(labels, ward(spectra.values, count))
+        means.append([np.mean(auto), np.mean(naidn), recipes[11], max(recipes.values()), raw])
+        rows.append([name, spread(auto), spread(naidn), *means[-1][2:]])
+    header = [
+        "set",
+        "auto",
+        "NAIDN",
+        "SNV, derivative, Ward",
+        "the same, best window for the set",
+        "raw, Ward",
+    ]
+    print_table(
+        "No labels: accuracy in %, mean (range) of 5 seeds", header, [*rows, ["mean", *np.mean(means, 0)]]
+    )
+
+
+def labelled():
+    def rows():
+        for name in MEASURED:
+            spectra, labels, samples = measured_set(name)
+            meta = {"spectrum": list(spectra.names), "group": samples}
+            fits = (
+                plume.fit(spectra, labels=labels, meta=meta, method=method) for method in ("auto", "naidn")
+            )
+            yield [name, *(100 * result.model.card.scores["accuracy"] for result in fits)]
+
+    print_table(
+        "With labels: accuracy in %, 5-fold cross-validation by sample", ["set", "auto", "NAIDN"], rows()
+    )
+
+
+def simulated():
+    """Twenty campaigns, on seeds that played no part in the design."""
+    errors = {}
+    for seed in range(1000, 1020):
+        campaign = plume.simulate(seed=seed)
+        spectra, labels = campaign.spectra, campaign.truth.texts("label")
+        naidn = plume.fit(spectra, 2, method="naidn")
+        states = {
+            "auto, given range": found(spectra, 2, meta=campaign.truth),
+            "auto": found(spectra, 2),
+            "NAIDN": naidn.states,
+            "SNV, derivative, Ward": usual_recipe(naidn.training.sample.values, 2, 11),
+        }
+        for method, own in states.items():
+            errors.setdefault(method, []).append(len(spectra) * (1 - accuracy(labels, own) / 100))
+    print_table(
+        "128 simulated spectra at 127-280 m, 20 campaigns",
+        ["method", "accuracy [%]", "errors: mean (range)", "median", "share of NAIDN's errors"],
+        (
+            [
+                method,
+                100 - np.mean(own) / 1.28,
+                spread(own),
+                np.median(own),
+                np.sum(own) / np.sum(errors["NAIDN"]),
+            ]
+            for method, own in errors.items()
+        ),
+    )
+
+
+def speed():
+    """NAIDN's features for 128 spectra of 3,601 points: 200 epochs in batches of 32, then Ward."""
+    from plume_peers import naidn_in_gaspath, naidn_in_pytorch
+
+    campaign = plume.simulate(plume.Campaign(noise=0.0), seed=1000)
+    values, labels = np.nan_to_num(campaign.spectra.values, nan=292.0), campaign.truth.texts("label")
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        array, table, model = (Path(folder) / name for name in ("values.npy", "spectra.csv", "model.gaspath"))
+        np.save(array, values)
+        for work in (naidn_in_gaspath, naidn_in_pytorch):
+            command = [sys.executable, Path(__file__).with_name("plume_peers.py"), work.__name__, array]
+            fresh, _ = timed(lambda command=command: subprocess.run(command, check=True))
+            again, (clusters, rebuilt) = timed(lambda work=work: work(values), repeats=2)
+            error = np.sqrt(np.mean((rebuilt - UnitRange.of(values)(values)) ** 2))
+            rows.append([work.__name__, fresh, again, error, accuracy(labels, clusters)])
+        rows.append(["PyTorch over gaspath", rows[1][1] / rows[0][1], rows[1][2] / rows[0][2], "", ""])
+        print_table(
+            "NAIDN on 128 x 3,601",
+            ["", "new process [s]", "repeated [s]", "rms error of the reconstruction", "accuracy [%]"],
+            rows,
+        )
+        commands = {
+            "simulate": ["simulate", "-o", table],
+            "fit -k 2": ["fit", table, "-k", 2, "-o", model],
+            "predict": ["predict", model, table],
+        }
+        print_table(
+            "Commands on 128 x 3,601",
+            ["command", "s", "MB"],
+            ([name, *timed_command("plume", *command)] for name, command in commands.items()),
+        )
+
+
+def memory():
+    """20,000 spectra: 500 simulated ones, each forty times with noise of its own."""
+    few, rng = plume.simulate(plume.Campaign(count=500)).spectra, np.random.default_rng(0)
+    values = np.tile(few.values.astype(np.float32), (40, 1))
+    values += 0.2 * rng.standard_normal(values.shape, np.float32)
+    names = tuple(f"simulated_{row}" for row in range(len(values)))
+    many = replace(few, values=values, names=names, quantities=few.quantities * 40)
+
+    def rows(folder):
+        model = folder / "model.gaspath"
+        for table in (folder / "spectra.csv", folder / "spectra.parquet"):
+            write_table(many.to_table(), table)
+            yield [f"fit, {table.suffix}", *timed_command("plume", "fit", table, "-k", 2, "-o", model)]
+            yield [f"predict, {table.suffix}", *timed_command("plume", "predict", model, table)]
+        yield [
+            "fit with NAIDN, .parquet",
+            *timed_command("plume", "fit", table, "-k", 2, "--method", "naidn", "-o", model),
+        ]
+
+    with tempfile.TemporaryDirectory() as folder:
+        print_table("20,000 spectra of 3,601 points", ["command", "s", "peak MB"], rows(Path(folder)))
+
+
+if __name__ == "__main__":
+    run_parts(measured, labelled, simulated, physics, speed, memory)
