@@ -17,10 +17,10 @@ from gaspath.deck.suspects import confirmed_suspects, local_suspects
 
 RETUNED_ROWS = 200
 """Up to this many rows, each fold tunes its own kernels. Beyond, the tuning hardly depends on one fold."""
-_CHOOSING_ROWS = 130
+_CHOOSING_ROWS = 120
 _SCREENING_ROUNDS, _RETUNING_ITERATIONS = 3, 15
 # A large table tunes on some scattered rows, for the overall shape, and some neighbourhoods, for the detail.
-_BLOCK_ROWS, _LOCAL_BLOCKS, _BLOCK_ITERATIONS = 250, 3, 20
+_BLOCK_ROWS, _LOCAL_BLOCKS, _BLOCK_ITERATIONS = 200, 3, 20
 _LARGE_MEMBERS, _SMALLEST_SHARE = 3, 0.1
 
 

@@ -69,7 +69,7 @@ class Candidate:
     def tuned(self, blocks: Sequence[Readings], iterations: int = 50) -> "Candidate":
         """This candidate with its parameters tuned, starting from those that it has."""
         samples = [self.sample(block) for block in blocks]
-        parameters, cost = tune(samples, self.product, self.smooth, self.parameters, iterations)
+        parameters, cost = tune(samples, self.product, self.smooth, reverting=self.transform.anchor != "none", start=self.parameters, iterations=iterations)
         # The density of the readings is that of the targets over the slope between them.
         log_slopes = sum(-np.log(sample.noise_shapes[:, 0]).sum() / 2 for sample in samples)
         return replace(self, parameters=parameters, cost=cost + log_slopes)
@@ -94,6 +94,8 @@ def candidates(views: Sequence[View], readings: Readings) -> list[Candidate]:
     """Every untuned candidate, scaled to ``readings``."""
     scales: list[tuple[Anchor, bool]] = [("none", False), ("none", True)]
     if readings.engine is not None:
+        # What an engine model misses obeys similarity as the engine does.
+        views = [view for view in views if view.flight] or views
         scales = [("difference", False)]
         if readings.engine.min() > _SMALLEST_DIVISOR * readings.engine.max():
             scales.append(("ratio", False))

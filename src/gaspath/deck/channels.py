@@ -18,7 +18,7 @@ def channel_notes(points: BenchPoints, outputs: Sequence[Output]) -> Iterator[st
     altitude = find_altitude(points.inputs)
     if altitude is not None and not points.inputs[altitude].unit:
         name = points.inputs[altitude].name
-        yield f"'{name}' has no unit, so similarity scaling is off. Give one with --units '{name}=m' or '{name}=ft'"
+        yield f"'{name}' has no unit, so similarity scaling is off. Give one, as in --units '{name}=ft'"
     for column in points.inputs:
         if column.low == column.high:
             yield f"'{column.name}' is {column.low:g} at every point, so the deck knows nothing of its effect"

@@ -33,6 +33,8 @@ from gaspath.learning.intervals import Calibration
 
 # An output follows the engine model only if that runs at this share of its points.
 _REACHED = 0.5
+# A calibration takes seconds, so each leaves out a third of the folds at once.
+_ENGINE_FOLDS = 3
 _NAMED_SUSPECTS = 200
 
 
@@ -145,9 +147,10 @@ def _calibrate(
     ]
     without_fold = {}
     if len(points) <= RETUNED_ROWS:
-        for fold in track(np.unique(folds).tolist(), "Calibrating the engine without each fold"):
-            blind = EnginePrior.calibrated(engine, channels, points.take(folds != fold))[0]
-            without_fold[fold] = blind.values(points.inputs, points.x)
+        for part in track(range(_ENGINE_FOLDS), "Calibrating the engine without the scored points"):
+            blind = EnginePrior.calibrated(engine, channels, points.take(folds % _ENGINE_FOLDS != part))[0]
+            values = blind.values(points.inputs, points.x)
+            without_fold |= dict.fromkeys(range(part, SCORING_FOLDS, _ENGINE_FOLDS), values)
     return prior, _EngineValues(prior.values(points.inputs, points.x), without_fold)
 
 

@@ -171,7 +171,7 @@ def _left_out(dropped: int, total: int) -> tuple[str, ...]:
         raise GaspathError(
             "The whole grid lies outside the tested envelope. Change --grid, or add --extrapolate."
         )
-    note = f"left out {dropped:,} of {total:,} grid points outside the tested envelope (--extrapolate keeps them)"
+    note = f"left out {dropped:,} of {total:,} grid points outside the envelope (--extrapolate keeps them)"
     return (note,) if dropped else ()
 
 

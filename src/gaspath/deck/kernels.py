@@ -29,7 +29,7 @@ def matern(xp: Any, distance: Any, smooth: bool) -> tuple[Any, Any]:
     Distances are in widths, which absorb the usual √5 and √3.
     """
     decay = xp.exp(-distance)
-    return (1.0 + distance * (1.0 + distance / 3.0) if smooth else 1.0 + distance) * decay, decay
+    return (1.0 + distance * (1.0 + distance * (1 / 3)) if smooth else 1.0 + distance) * decay, decay
 
 
 def usable_bends(bends: Array) -> Array:

@@ -15,10 +15,13 @@ from gaspath.deck.process import JITTER
 _PER_INPUT = np.array([(0.3, 1.2), (0.0, 0.35), (0.0, 0.15), (0.0, 2.0)])
 # Then the logarithms of the variance, the trend, the noise floor and the proportional noise.
 _SHARED = np.array([(0.0, 3.0), (-1.0, 2.5), (-10.0, 5.0), (-9.0, 5.0)])
+# A correction to an engine model gets no trend: beyond the points, the physics should lead.
+_SHARED_REVERTING = np.array([(0.0, 0.7), (-8.0, 0.5), *_SHARED[2:]])
 # A search that starts with little noise can stall where it explains noise as signal.
 _STARTING_NOISE = (-7.0, -8.0)
 _BOUND_DEVIATIONS, _LONGEST_STEP = 4, 1.5
 _FAILED = 1e12
+_RETAINED_BYTES = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,25 @@ def unpack(vector: Array, product: bool, smooth: bool) -> tuple[Kernel, Array]:
 
 
 def tune(
-    blocks: Sequence[Sample], product: bool, smooth: bool, start: Array | None = None, iterations: int = 50
+    blocks: Sequence[Sample],
+    product: bool,
+    smooth: bool,
+    *,
+    reverting: bool,
+    start: Array | None,
+    iterations: int,
 ) -> tuple[Array, float]:
-    """The most probable parameters for independent blocks of rows, and their negative log posterior."""
-    mean, deviation = np.vstack([np.repeat(_PER_INPUT, blocks[0].features.shape[1], axis=0), _SHARED]).T
+    """The most probable parameters for independent blocks of rows, and their negative log posterior.
+
+    A ``reverting`` process returns to its mean away from the data.
+    """
+    per_input = np.repeat(_PER_INPUT, blocks[0].features.shape[1], axis=0)
+    mean, deviation = np.vstack([per_input, _SHARED_REVERTING if reverting else _SHARED]).T
     if start is None:
         start = np.concatenate([mean[: -len(_STARTING_NOISE)], _STARTING_NOISE])
     step = np.minimum(deviation, _LONGEST_STEP)
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse, which halves the time here.
+    np.empty(_RETAINED_BYTES, np.uint8)
 
     def objective(steps: Array) -> tuple[float, Array]:
         vector = steps * step
@@ -76,9 +91,11 @@ def negative_log_likelihood(kernel: Kernel, noise: Array, sample: Sample) -> tup
     warped = warp(np, sample.features, kernel.bends)
     positions = warped / kernel.widths
     if kernel.product:
-        distances = np.abs(positions.T[:, :, None] - positions.T[:, None, :])
-        correlations, decay = matern(np, distances, kernel.smooth)
-        factors = 1 + kernel.shares[:, None, None] * (correlations - 1)
+        along = np.ascontiguousarray(positions.T)
+        distances = np.abs(along[:, :, None] - along[:, None, :])
+        factors, decay = matern(np, distances, kernel.smooth)
+        factors *= kernel.shares[:, None, None]
+        factors += 1 - kernel.shares[:, None, None]
         local = kernel.variance * factors.prod(axis=0)
     else:
         distances = np.sqrt(squared_distances(np, positions, positions))
@@ -101,11 +118,11 @@ def negative_log_likelihood(kernel: Kernel, noise: Array, sample: Sample) -> tup
     pull *= amplitudes
 
     # Minus the correlation's derivative by the distance, over the distance.
-    falling = (1 + distances) * decay / 3 if kernel.smooth else decay
+    falling = (1 + distances) * decay * (1 / 3) if kernel.smooth else decay
     local_pull = pull * local
     if kernel.product:
-        others = local_pull / factors
-        links = others * falling
+        others = np.divide(local_pull, factors, out=factors)
+        links = np.multiply(others, falling, out=falling)
         linked = (links @ positions.T[:, :, None])[:, :, 0].T
         by_position = 2 * kernel.shares * (linked - links.sum(axis=2).T * positions)
         # share · (correlation - 1) is factor - 1.

@@ -128,7 +128,7 @@ class Deck:
         return replace(Table.of(columns | {"in_envelope": inside}, units), notes=tuple(notes))
 
     def evaluate(self, x: Array, level: float = 0.95) -> tuple[Array, Array, Array]:
-        """For inputs in the deck's units: a row of means and of half widths per output, and ``in_envelope``."""
+        """For inputs in the deck's units: means and half widths, a row per output, and ``in_envelope``."""
         known = np.isfinite(x).all(axis=1)
         results = np.full((2, len(self.outputs), len(x)), np.nan)
         inside = np.zeros(len(x), bool)

@@ -134,7 +134,7 @@ def gather(
         if steady.is_log:
             notes.append(
                 f"{table.source} is a log: {len(steady.counts):,} steady stretches are averaged, and "
-                f"{len(steady.left_out):,} rows of transients are left out (--all-rows uses each row as it is)"
+                f"{len(steady.left_out):,} rows of transients are left out (--all-rows keeps every row)"
             )
         if len(steady.left_out):
             left_out.append(LeftOut(row_ranges(table, steady.left_out), "not steady"))

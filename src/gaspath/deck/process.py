@@ -102,7 +102,8 @@ class Process:
         transform = self.transform
         anchor = "" if transform.anchor == "none" else f"{transform.anchor} to the engine model, "
         logarithm = "" if transform.log_shift is None else "logarithm, "
-        kernel = f"Matérn {5 if self.kernel.smooth else 3}/2 {'per input' if self.kernel.product else 'of distance'}"
+        form = "per input" if self.kernel.product else "of distance"
+        kernel = f"Matérn {5 if self.kernel.smooth else 3}/2 {form}"
         return f"{anchor}{transform.view.name}, {logarithm}{kernel}"
 
 

@@ -24,8 +24,8 @@ _MOST_CARPETS, _MOST_FITTED = 6, 500
 
 def write_report(deck: Deck, path: str | Path) -> Path:
     """One HTML page on how good the deck is, what it left out, and what it predicts."""
-    errors = "; ".join(_typical_error(output) for output in deck.outputs)
-    answer = f"From {deck.points:,} points, on set points that it has not seen, this deck is typically out by: {errors}."
+    errors = " and ".join(_typical_error(output) for output in deck.outputs)
+    answer = f"At set points that it has not seen, this deck is typically out by {errors}."
     report = Report("Performance deck", answer, simulated=deck.simulated)
     report.facts({"method": deck.method + (" with engine" if deck.prior else ""), "points": deck.points})
     if deck.notes:
@@ -69,8 +69,9 @@ def write_comparison(comparison: "Comparison", path: str | Path, *, simulated: b
     winners = "; ".join(
         f"{comparison.best(output.column.name)} for {output.column.name}" for output in first.outputs
     )
-    answer = f"Fitted to {first.points:,} points and scored by {comparison.protocol}, the least error has: {winners}."
+    answer = f"The most accurate method is {winners}."
     report = Report("Deck methods compared", answer, simulated=simulated)
+    report.text(f"Fitted to {first.points:,} points, and scored by {comparison.protocol}.")
     if first.notes:
         report.notes(first.notes)
     _left_out(report, first)

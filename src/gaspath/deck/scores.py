@@ -23,7 +23,7 @@ class Validation:
         return self.measured - self.predicted
 
     def scores(self) -> dict[str, float]:
-        """``mape`` is in per cent, over the readings that are not zero. ``r2`` is NaN for constant readings."""
+        """``mape`` is in per cent, over the readings other than zero. Constant readings have no ``r2``."""
         error, variance = rmse(self.measured, self.predicted), float(self.measured.var())
         nonzero = self.measured != 0
         shares = np.abs(self.errors[nonzero] / self.measured[nonzero])

@@ -7,6 +7,7 @@ import numpy as np
 from gaspath.core.types import Array
 from gaspath.deck.candidates import Candidate, Readings, blend_shares
 from gaspath.deck.conditioning import condition, whiten
+from gaspath.deck.envelope import Envelope
 from gaspath.deck.folds import neighbourhoods
 from gaspath.deck.process import Blend
 
@@ -16,6 +17,10 @@ _DOUBTFUL, _SUSPECT = 3.0, 6.0
 _FEW_ROWS = 10
 # A suspect also misses by this share of the output's spread, and this many times the usual miss.
 _MATERIAL, _TIMES_USUAL = 0.02, 8.0
+# Even in exact data, a miss within a good instrument's deviation, as a share of the reading, is no fault.
+_BEST_INSTRUMENT = 0.002
+# Beyond the other points the truth may turn, so there a suspect must miss by this share of the reading.
+_GROSS = 0.15
 # And no tuning takes it in without losing this much log probability. Where noise is less than the given share
 # of the prediction's variance, the miss may be a real feature between sparse points, and the bar rises.
 _EVIDENCE, _MOST_EVIDENCE, _PINNED = 8.0, 28.0, 0.3
@@ -39,8 +44,10 @@ def confirmed_suspects(members: Sequence[Candidate], readings: Readings) -> Arra
     accused = readings.take(doubtful)
     mean, variance = blend.predict(np, accused.x, accused.engine)
     misses = np.abs(accused.y - mean)
-    limit = _SUSPECT * (1 + _FEW_ROWS / len(rest)) * np.sqrt(variance)
+    limit = _SUSPECT * (1 + _FEW_ROWS / len(rest)) * np.sqrt(variance + (_BEST_INSTRUMENT * mean) ** 2)
+    surrounded = Envelope.around(rest.x).contains(np, accused.x)
     far = (misses > limit) & (misses > _material(judges[0], rest))
+    far &= surrounded | (misses > _GROSS * np.abs(mean))
     leader = blend.processes[int(np.argmax(blend.shares))]
     pinned = leader.noise_floor + leader.noise_share * mean**2 > _PINNED * variance
     evidence = np.where(pinned, _EVIDENCE, min(_EVIDENCE + len(rest) / 4, _MOST_EVIDENCE))
@@ -58,7 +65,9 @@ def local_suspects(candidate: Candidate, readings: Readings) -> Array:
     found = []
     for rows in neighbourhoods(positions, _NEIGHBOURHOOD_ROWS):
         peeled, misses, usual = _peel(candidate, readings.take(rows), _SUSPECT, at_least=1.0)
-        found.append(rows[peeled[misses > max(_MATERIAL * candidate.spread, _TIMES_USUAL * usual)]])
+        material = misses > max(_MATERIAL * candidate.spread, _TIMES_USUAL * usual)
+        material &= misses > _SUSPECT * _BEST_INSTRUMENT * np.abs(readings.y[rows[peeled]])
+        found.append(rows[peeled[material]])
     return np.sort(np.concatenate(found))
 
 

@@ -63,12 +63,12 @@ def run(folder: Path) -> list[Chapter]:
     columns = f"--inputs {','.join(INPUTS)} --outputs {','.join(OUTPUTS)}"
     thrust = {method: scores["thrust"] for method, scores in comparison.scores.items()}
     errors = ", ".join(f"{method} {scores['rmse']:.0f} N" for method, scores in thrust.items())
-    tested = POINTS - TRAINING_POINTS
+    tested, auto = POINTS - TRAINING_POINTS, thrust["auto"]
     return [
         Chapter(
             "A performance deck from bench points",
             f"From {TRAINING_POINTS} afterburning points, thrust at {tested} others is predicted to "
-            f"{thrust['auto']['mape']:.1f}%, and {thrust['auto']['coverage']:.0%} of them lie in the 95% interval.",
+            f"{auto['mape']:.1f}%, and {auto['coverage']:.0%} of them lie in the 95% interval.",
             deck.write_report(fitted, folder / "deck.html"),
             (
                 f"gaspath deck fit bench.csv {columns} -o deck.gaspath",

@@ -1,0 +1,205 @@
+"""Performance decks beside the published method, SMT and scikit-learn: ``python benchmarks/deck.py [PART]``."""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import deck_peers as peers
+import numpy as np
+import pandas as pd
+from common import print_table, run_parts, timed, timed_command
+from deck_data import Case, bench_runs, power_plant, public_decks, pycycle
+
+import gaspath
+from gaspath import deck, engine
+from gaspath.engine.description import Compressor, Design, Inlet, Nozzle, Shaft
+from gaspath.learning.metrics import rmse
+
+TRAINING_POINTS = 85
+SPLITS = int(os.environ.get("GASPATH_SPLITS", "3"))
+
+
+def error(case, predicted):
+    """The root mean square error, in per cent of the output's standard deviation."""
+    return 100 * rmse(case.y, predicted) / case.y.std()
+
+
+def predict(fitted, case):
+    means, half_widths, _ = fitted.evaluate(case.x)
+    return means[0], half_widths[0]
+
+
+def geometric_mean(values, axis=0):
+    return np.exp(np.log(values).mean(axis=axis))
+
+
+def accuracy():
+    """Errors against the true values, and coverage of new readings with the same noise."""
+    for noise in (0.0, 0.01):
+        rows = []
+        for case in public_decks():
+            results = []
+            for rng in map(np.random.default_rng, range(SPLITS)):
+                known, held = case.split(TRAINING_POINTS, rng)
+                known = known.noisy(noise, rng)
+                mean, half_width = predict(known.fit(), held)
+                given = known.x, known.y, held.x
+                others = peers.paper(*given), peers.kriging(*given, noisy=noise > 0), peers.matern(*given)
+                covered = 100 * np.mean(np.abs(held.noisy(noise, rng).y - mean) <= half_width)
+                results.append([*(error(held, own) for own in (mean, *others)), covered])
+            rows.append([case.name, *np.mean(results, axis=0)])
+        figures = np.array([row[1:] for row in rows])
+        for name, average in (("mean", np.mean), ("geometric mean", geometric_mean)):
+            errors = average(figures[:, :4], axis=0)
+            rows += [[name, *errors, figures[:, 4].mean()], ["auto's ratio", "", *(errors[0] / errors[1:]), ""]]
+        title = f"RMSE [% of spread] from {TRAINING_POINTS} points with {noise:.0%} noise, {SPLITS} splits"
+        print_table(title, ["output", "auto", "NGO-LSSVM", "SMT kriging", "Matérn", "coverage [%]"], rows)
+
+
+def measured():
+    """Bench runs with each point left out in turn, and a power plant's hours."""
+
+    def rows():
+        splits = [
+            (case, [(case.take(~held), case.take(held)) for held in np.eye(len(case.y), dtype=bool)])
+            for case in bench_runs()
+        ]
+        for case in power_plant():
+            splits.append((case, [case.split(TRAINING_POINTS, np.random.default_rng(seed)) for seed in range(SPLITS)]))
+        for case, pairs in splits:
+            results = []
+            for known, held in pairs:
+                given = known.x, known.y, held.x
+                others = peers.paper(*given), peers.kriging(*given, noisy=True), peers.matern(*given)
+                results.append([held.y, *predict(known.fit(), held), *others])
+            truth, mean, half_width, *others = np.hstack(results)
+            errors = [100 * rmse(truth, own) / truth.std() for own in (mean, *others)]
+            yield [case.name, *errors, 100 * np.mean(np.abs(truth - mean) <= half_width)]
+
+    print_table("RMSE [% of spread]", ["output", "auto", "NGO-LSSVM", "SMT kriging", "Matérn", "coverage [%]"], rows())
+
+
+def rough_engine(layout):
+    """Generic maps, and a design point in round numbers such as a brochure gives.
+
+    The inlet and nozzle are of the reference engines' kind: free of shock loss, and fully expanded.
+    """
+    model = engine.load_engine(layout)
+    size = {"shaft_power": 3e6} if model.power_turbine else {"thrust": 50e3}
+    design, compressor = Design(speed=8000.0, T4=1300.0, **size), Compressor(pressure_ratio=13.0, efficiency=0.85)
+    model = replace(model, design=design, inlet=Inlet(shock_loss=False), compressor=compressor, shaft=Shaft())
+    if model.power_turbine:
+        return replace(model, power_turbine=replace(model.power_turbine, speed=5000.0, inertia=None))
+    return replace(model, nozzle=Nozzle(kind="convergent-divergent"))
+
+
+def extrapolation():
+    """Fit pyCycle's rows up to an altitude, and predict those above it."""
+    rows = []
+    for name, layout, ceiling, settings, outputs in (
+        ("turbojet", "turbojet", 3100, "delta_isa fuel_flow", "thrust speed T5"),
+        ("turbojet", "turbojet", 3100, "delta_isa speed", "thrust fuel_flow"),
+        ("afterburning_turbojet", "afterburning", 3100, "fuel_flow afterburner_fuel_flow", "thrust speed"),
+        ("turboshaft", "turboshaft", 1600, "delta_isa fuel_flow power_turbine_speed", "shaft_power speed"),
+    ):
+        frame, inputs = pycycle(name), ["altitude", "mach", *settings.split()]
+        low = frame["altitude [m]"] <= ceiling
+        plain, guided = (
+            deck.fit(frame[low], inputs, outputs.split(), engine=model).predict(frame[~low])
+            for model in (None, rough_engine(layout))
+        )
+        for output in outputs.split():
+            column = next(header for header in frame if header.split()[0] == output)
+            truth = frame[~low][column].to_numpy()
+            without, with_it = (100 * rmse(1, own[column].to_numpy() / truth) for own in (plain, guided))
+            setting = "speed" if "speed" in inputs else "fuel flow"
+            rows.append([f"{layout}, {output} from {setting}", without, with_it])
+    figures = np.array([row[1:] for row in rows])
+    rows += [["mean", *figures.mean(axis=0)], ["geometric mean", *geometric_mean(figures)]]
+    header = ["output", "without [%]", "with the engine [%]", "ratio"]
+    print_table("Relative RMSE above the training altitudes", header, ([*row, row[2] / row[1]] for row in rows))
+
+
+def suggestions():
+    """From 20 random points, add suggested ones until the error matches that of 100 random points."""
+    sizes = [20, 30, 40, 50, 60, 70, 85, 100]
+    rows = []
+    for case in public_decks():
+        guided, random = [], []
+        for rng in map(np.random.default_rng, range(min(SPLITS, 3))):
+            pool, held = case.split(len(case.y) * 2 // 3, rng)
+            pool = pool.noisy(0.01, rng)
+            random.append(error(held, predict(pool.take(slice(sizes[-1])).fit(), held)[0]))
+            taken, errors = np.arange(len(pool.y)) < sizes[0], []
+            for size in sizes[1:]:
+                fitted = pool.take(taken).fit()
+                errors.append(error(held, predict(fitted, held)[0]))
+                chosen = deck.suggest(fitted, size - int(taken.sum()), among=pool.frame[~taken])
+                taken |= (pool.x[:, None] == chosen[pool.inputs].to_numpy()).all(axis=2).any(axis=1)
+            guided.append([*errors, error(held, predict(pool.take(taken).fit(), held)[0])])
+        rows.append([case.name, geometric_mean(random), *geometric_mean(guided)])
+    rows.append(["geometric mean", *geometric_mean([row[1:] for row in rows])])
+
+    def needed(target, *errors):
+        falling = np.minimum.accumulate(errors)
+        return float(np.interp(-target, -falling, sizes)) if falling[-1] <= target else "over 100"
+
+    header = ["output", "100 random", *(f"{size}" for size in sizes), "points needed"]
+    print_table("RMSE [% of spread] by points tested, 1% noise", header, ([*row, needed(*row[1:])] for row in rows))
+
+
+def fit_by_command(case, folder, *options):
+    """The seconds and peak MB of the whole command, and its deck."""
+    table, model = Path(folder) / "points.csv", Path(folder) / "deck.gaspath"
+    case.frame.to_csv(table, index=False)
+    columns = "--inputs", ",".join(case.inputs), "--outputs", case.output
+    return *timed_command("deck", "fit", table, *columns, "-o", model, *options), gaspath.load(model)
+
+
+def large():
+    """Rows of the built-in turbojet with 1% noise, through the command."""
+
+    def simulated(count, rng):
+        altitude, mach, speed = rng.uniform([0, 0, 55_000], [10_000, 0.8, 80_000], (count, 3)).T
+        thrust = engine.run(engine.load_engine("turbojet"), altitude=altitude, mach=mach, speed=speed)["thrust"]
+        columns = {"altitude [m]": altitude, "mach": mach, "speed [rpm]": speed, "thrust [N]": thrust}
+        return Case("turbojet", pd.DataFrame(columns).dropna())
+
+    def rows(folder):
+        rng = np.random.default_rng(0)
+        held = simulated(2000, rng)
+        for count in map(int, os.environ.get("GASPATH_ROWS", "25000 50000 100000").split()):
+            seconds, megabytes, fitted = fit_by_command(simulated(count, rng).noisy(0.01, rng), folder)
+            mean, half_width = predict(fitted, held)
+            covered = 100 * np.mean(np.abs(held.noisy(0.01, rng).y - mean) <= half_width)
+            yield [count, seconds, megabytes, error(held, mean), covered]
+
+    with tempfile.TemporaryDirectory() as folder:
+        print_table("Large tables", ["rows", "seconds", "peak MB", "RMSE [%]", "coverage [%]"], rows(folder))
+
+
+def speed():
+    def rows(folder):
+        rng = np.random.default_rng(0)
+        known, held = public_decks()[0].split(TRAINING_POINTS, rng)
+        given = known.x, known.y, held.x
+        swarm = timed(lambda: deck.PSODNNRegressor().fit(known.x, known.y).predict(held.x))
+        for job, ours, theirs in (
+            ("NGO-LSSVM; mealpy", timed(lambda: peers.paper(*given), 3), peers.mealpy_goshawks(*given)),
+            ("PSO-DNN, compiling too; MLPRegressor", swarm, timed(lambda: peers.swarm_over_mlp(*given))),
+        ):
+            yield [job, ours[0], theirs[0], theirs[0] / ours[0], error(held, ours[1]), error(held, theirs[1])]
+        known, held = power_plant()[0].split(2000, rng)
+        seconds, _, fitted = fit_by_command(known, folder)
+        theirs = timed(lambda: peers.matern(known.x, known.y, held.x))
+        errors = error(held, predict(fitted, held)[0]), error(held, theirs[1])
+        yield ["deck fit, 2,000 UCI rows; Matérn process", seconds, theirs[0], theirs[0] / seconds, *errors]
+
+    header = ["job; peer", "gaspath [s]", "peer [s]", "times faster", "gaspath RMSE [%]", "peer RMSE [%]"]
+    with tempfile.TemporaryDirectory() as folder:
+        print_table("Speed", header, rows(folder))
+
+
+if __name__ == "__main__":
+    run_parts(accuracy, measured, extrapolation, suggestions, large, speed)

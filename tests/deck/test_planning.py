@@ -1,0 +1,83 @@
+"""The envelope, suggestions and grids."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gaspath import GaspathError, deck
+from gaspath.deck.envelope import Envelope
+
+
+def test_the_envelope_leaves_out_untested_corners_and_holes():
+    square = np.random.default_rng(0).random((400, 2))
+    triangle = Envelope.around(square[square[:, 1] < square[:, 0]])
+    assert triangle.contains(np, np.array([[0.7, 0.3], [0.3, 0.7], [1.1, 0.5]])).tolist() == [True, False, False]
+    sides = Envelope.around(square[np.abs(square[:, 0] - 0.5) > 0.42])
+    assert sides.contains(np, np.array([[0.03, 0.5], [0.5, 0.5]])).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("inputs", [1, 2, 3, 4, 8])
+def test_the_envelope_holds_its_own_points_and_most_like_them(inputs):
+    known, new = np.random.default_rng(inputs).random((2, 85, inputs))
+    envelope = Envelope.around(known)
+    assert envelope.contains(np, known).all()
+    assert envelope.contains(np, new).mean() > 0.85
+
+
+def test_suggestions_go_to_the_gap_in_the_tests():
+    speed = np.concatenate([np.linspace(0, 0.4, 9), np.linspace(0.7, 1, 7)])
+    wavy = deck.fit({"speed": speed, "thrust": np.sin(9 * speed)}, "speed", "thrust")
+    assert 0.45 < deck.suggest(wavy, 1)["speed"][0] < 0.65
+
+
+def test_suggestions_keep_tied_inputs_on_the_running_line():
+    speed = np.linspace(40, 100, 12)
+    tied = deck.fit({"speed": speed, "fuel": speed**3, "thrust": speed**2}, ["speed", "fuel"], "thrust")
+    found = deck.suggest(tied, 4)
+    assert found["fuel"].to_numpy() == pytest.approx(found["speed"].to_numpy() ** 3, rel=0.02)
+
+
+def test_suggest_gives_distinct_points_in_the_envelope_or_from_a_list(run, model, fitted, points, tmp_path):
+    run("deck", "suggest", model, "-n", 6, "-o", tmp_path / "next.csv")
+    found = pd.read_csv(tmp_path / "next.csv")
+    assert len(found.drop_duplicates()) == 6
+    assert found["in_envelope"].all()
+    pool = points(10, 9)
+    assert set(deck.suggest(fitted, 3, among=pool)["mach"]) < set(pool["mach"])
+    with pytest.raises(GaspathError, match="only 10 distinct"):
+        deck.suggest(fitted, 11, among=pool)
+
+
+def test_a_grid_keeps_to_the_envelope_unless_told(fitted):
+    grid = {"altitude": [10_000, 50_000], "mach": [0.4], "throttle": [0.5, 0.7]}
+    assert deck.tabulate(fitted, grid)["altitude [ft]"].to_list() == [10_000] * 2
+    assert deck.tabulate(fitted, grid, extrapolate=True)["in_envelope"].to_list() == [True, True, False, False]
+
+
+def test_the_aviary_table_has_its_headers_units_and_order(run, points, tmp_path):
+    rows = points(40, 0, noise=0)
+    metric = {"h [km]": rows["altitude [ft]"] * 0.0003048, "Ma": rows["mach"], "lever": rows["throttle"]}
+    # A pound of force is 4.448222 N.
+    deck.fit(pd.DataFrame(metric | {"Fn [kN]": rows["thrust [lbf]"] * 4.448222e-3}), ["h", "Ma", "lever"], "Fn").save(
+        tmp_path / "m.gaspath"
+    )
+    grid = ("--grid", "h=0 3.048,ma=0:0.5:2,lever=0.5 1", "--extrapolate")
+    run("deck", "table", tmp_path / "m.gaspath", "--aviary", *grid, "-o", tmp_path / "a.csv")
+    text = (tmp_path / "a.csv").read_text(encoding="utf-8")
+    header, *lines = (line for line in text.splitlines() if line and not line.startswith("#"))
+    assert re.split(r", (?![^()]*\))", header) == [
+        *("Mach Number (input)", "Altitude (ft, input)", "Throttle (input)", "Thrust (lbf, output)")
+    ]
+    table = np.loadtxt(lines, delimiter=",")
+    assert table[:3, :3].tolist() == [[0, 0, 0.5], [0, 0, 1], [0, 10_000, 0.5]]
+    assert table[1, 3] == pytest.approx(5000, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [("mach=0:1", "is not like"), ("mac=1", "Did you mean"), ("mach=0:1:9999,throttle=0:1:9999", "more than")],
+)
+def test_a_bad_grid_is_refused(run, model, grid, message):
+    assert message in run("deck", "table", model, "--grid", grid, status=2).err

@@ -1,0 +1,40 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+import gaspath
+from gaspath import deck, engine
+from gaspath.demo.deck import bench_points
+from gaspath.learning.metrics import rmse
+
+
+def test_an_engine_carries_a_sea_level_bench_to_altitude(run, tmp_path):
+    generic = engine.load_engine("turbojet")
+    truth = replace(generic, compressor=replace(generic.compressor, pressure_ratio=4.3))
+
+    def rows(altitude, speed):
+        found = engine.run(truth, altitude=altitude, speed=speed)
+        return pd.DataFrame({"altitude [m]": altitude, "n [rpm]": speed, "load cell [N]": found["thrust"]})
+
+    rows(0, np.linspace(50_000, 85_000, 9)).to_csv(tmp_path / "bench.csv", index=False)
+    columns = ("--inputs", "altitude,n", "--outputs", "load cell", "--map", "thrust=load cell")
+    outcome = run("deck", "fit", tmp_path / "bench.csv", *columns, "--engine", "turbojet", "-o", tmp_path / "m")
+    assert "thrust = load cell [N]" in outcome.out
+
+    fitted, high = gaspath.load(tmp_path / "m.gaspath"), rows(6000, np.linspace(55_000, 75_000, 5))
+    found = fitted.predict(high)
+    assert rmse(1, found["load cell [N]"] / high["load cell [N]"]) < 0.01
+    assert not found["in_envelope"].any()
+    # The engine model cannot run at twice its design speed, so the plain deck answers.
+    assert np.isfinite(fitted.predict({"altitude": [0], "n": [170_000]})["load cell [N]"][0])
+    assert deck.suggest(fitted, 2)["n [rpm]"].is_between(50_000, 85_000).all()
+    assert "engine model" in run("export", tmp_path / "m.gaspath", "-o", tmp_path / "m.onnx", status=2).err
+
+
+def test_the_demos_points_lie_near_the_papers_ranges():
+    # The paper's engine: 700 to 2,000 N, and turbine pressure ratios of 1.65 to 1.85.
+    points = bench_points(121, seed=0)
+    assert len(points["thrust"]) == 121
+    assert 650 < points["thrust"].min() < points["thrust"].max() < 2200
+    assert 1.55 < points["turbine_pressure_ratio"].min() < points["turbine_pressure_ratio"].max() < 1.95
