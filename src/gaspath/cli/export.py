@@ -12,7 +12,7 @@ def export(
     model: Model,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="OUT.onnx", help="The file to write.")],
 ) -> None:
-    """Write a sensor or deck model as ONNX."""
+    """Write a sensor, control or deck model as ONNX."""
     from gaspath.models.export import export as write_onnx
 
     names = write_onnx(model, output)

@@ -53,6 +53,10 @@ class Clock:
         steps = np.diff(time)
         return np.flatnonzero((steps < 0) | (steps > self.pause)) + 1
 
+    def sparseness(self, xp: Any, elapsed: Any) -> Any:
+        """How many periods longer than in training the time between samples is."""
+        return xp.maximum(elapsed / self.period - 1.0, 0.0)
+
     def tick(self, memory: Memory, time: Any) -> Tick:
         xp = memory.xp
         elapsed = time - memory.previous("time", time)

@@ -52,15 +52,14 @@ class Corrector:
         predicted = xp.where(regime.modelled, predicted, regime.typical)
         familiar = regime.familiar & ~input_failed
         faults = self.validity.check_reading(memory, tick, measured, predicted, regime, familiar, self.bound)
-        sound = ~(faults.implausible | faults.stuck)
+        sound = ~(faults.implausible | faults.cold | faults.stuck)
         usable = familiar & sound
 
         gain = 1.0 - xp.exp(-tick.elapsed * self.filter.bank.rates[0, 0])
         columns = self.scatter.columns(memory, residual, usable, regime.index, regime.modelled, gain)
         columns, learning = rebase(memory, columns, tick.elapsed * usable, clock.span)
         usable = usable & ~learning
-        sparseness = xp.maximum(tick.elapsed / clock.period - 1.0, 0.0)
-        testimony = self._testimony(memory, columns, usable, tick, sparseness)
+        testimony = self._testimony(memory, columns, familiar & ~learning, tick)
         near = regime.near & sound & ~input_failed & ~learning
         risen, own = self.rises.watch(memory, columns, usable, near, tick.elapsed, clock, self.bound)
         risen = risen | self._above_ceiling(xp, reading, regime, usable, input_failed)
@@ -68,15 +67,16 @@ class Corrector:
 
         own_column = Columns(own, columns.variance[..., :1], columns.wander[..., :1])
         means = self.filter.bank.update(
-            memory, "drift", own_column, (tick.elapsed * counted)[..., None], sparseness
+            memory, "drift", own_column, (tick.elapsed * counted)[..., None], clock.sparseness(xp, tick.elapsed)
         )
         if self.network is None:
             drift, certain = self.filter.estimate(xp, means)
         else:
             drift = self.network.estimate(memory, tick, reading, own[..., 0], point.position, counted)
             certain = xp.abs(drift) > self.network.detector.threshold
-        drift = withdraw(memory, drift, testimony, tick.elapsed * usable, clock)
-        drifting = certain & (xp.abs(drift) > self.filter.least_drift)
+        drift = withdraw(memory, drift, testimony, tick.elapsed * familiar, clock)
+        # A large correction is reported even where it is not beyond doubt.
+        drifting = xp.abs(drift) > xp.where(certain, self.filter.least_drift, xp.full_like(drift, self.bound / 2))
         drift = xp.minimum(xp.maximum(drift, -limit), limit)
 
         recent = means.mean[:, :, 0, 0]
@@ -91,7 +91,7 @@ class Corrector:
             Finding.INPUT_FAILED: input_failed,
             Finding.SUDDEN_RISE: risen,
             Finding.STUCK: faults.stuck,
-            Finding.IMPLAUSIBLE: faults.implausible,
+            Finding.IMPLAUSIBLE: faults.implausible | (faults.cold & ~testimony.shifted),
             Finding.MISSING: faults.missing,
         }
         finding = xp.zeros_like(regime.index)
@@ -108,10 +108,10 @@ class Corrector:
         }
 
     def _testimony(
-        self, memory: Memory, columns: Columns, usable: Any, tick: Tick, sparseness: Any
+        self, memory: Memory, columns: Columns, usable: Any, tick: Tick
     ) -> Testimony:
         if self.witnesses is not None:
-            return self.witnesses.watch(memory, columns, usable, tick.elapsed, sparseness)
+            return self.witnesses.watch(memory, columns, usable, tick.elapsed, self.clock)
         never = usable & ~usable
         return Testimony(never, never, never, memory.xp.zeros_like(tick.elapsed))
 

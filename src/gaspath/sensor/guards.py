@@ -11,6 +11,9 @@ from gaspath.sensor.memory import Memory
 # In flights: the time constant of the level that a rise is measured from, and the time for which a
 # rise smaller than the bound must last, with the witnesses calm, before it may be the sensor's.
 LEVEL_SPANS, SETTLING_SPANS = 0.05, 0.1
+_QUICKER = 8.0
+# The share of the recent past that the witnesses must have jumped in, to count as shifted in between.
+_PERSISTING = 0.15
 
 
 class Testimony(NamedTuple):
@@ -41,19 +44,21 @@ class Witnesses:
     bank: Bank
 
     def watch(
-        self, memory: Memory, columns: Columns, usable: Any, elapsed: Any, sparseness: Any
+        self, memory: Memory, columns: Columns, usable: Any, elapsed: Any, clock: Clock
     ) -> Testimony:
         xp = memory.xp
         own = Columns(*(xp.take(values, self.columns, axis=2) for values in columns))
         jumped = ((own.residual**2 * self.precision / own.variance) @ self.groups > self.jump)[..., 0]
         # A passing surge would linger in the means, so it is kept out of them.
+        gain = (1.0 - xp.exp(elapsed * (-1.0 / (LEVEL_SPANS * clock.span)))) * usable
+        jumped = (jumped & usable) | (memory.average("jumping", gain, jumped * 1.0) > _PERSISTING)
         counted = (elapsed * (usable & ~jumped))[..., None]
-        means = self.bank.update(memory, "witness", own, counted, sparseness)
+        means = self.bank.update(memory, "witness", own, counted, clock.sparseness(xp, elapsed))
         scores = xp.max((means.mean**2 / means.variance) @ self.groups, axis=2)
         alarmed = scores > self.alarm
         unease = (scores[..., 0] - self.calm) / (self.alarm[0] - self.calm)
         unease = xp.minimum(xp.maximum(unease, 0.0), 1.0)
-        return Testimony(alarmed[..., 0] | (jumped & usable), jumped, alarmed[..., -1], unease)
+        return Testimony(alarmed[..., 0] | jumped, jumped, alarmed[..., -1], unease)
 
 
 def withdraw(memory: Memory, drift: Any, testimony: Testimony, elapsed: Any, clock: Clock) -> Any:
@@ -110,10 +115,14 @@ class Rises:
         release = memory.hold("release", large, before + 0.5 * xp.maximum(gate, bound))
         ended = usable & (residual < release)
         lasting = memory.hold("lasting_rise", large | ended, xp.astype(large, xp.float64)) > 0.0
-        return (risen | (lasting & near)).any(axis=2), xp.maximum(residual, level - gate)[..., :1]
+        floor = xp.minimum(level, 0.0) - gate
+        return (risen | (lasting & near)).any(axis=2), xp.maximum(residual, floor)[..., :1]
 
 
 def follow_level(memory: Memory, residual: Any, elapsed: Any, clock: Clock) -> Any:
-    """The residual's recent level, whatever caused it."""
-    gain = 1.0 - memory.xp.exp(elapsed * (-1.0 / (LEVEL_SPANS * clock.span)))
-    return memory.average("level", gain, residual)
+    """The residual's recent level. It comes down quickly after a rise, so that a second one stands out."""
+    xp = memory.xp
+    decay = elapsed * (-1.0 / (LEVEL_SPANS * clock.span))
+    slow = memory.average("level", 1.0 - xp.exp(decay), residual)
+    quick = memory.average("quick_level", 1.0 - xp.exp(_QUICKER * decay), residual)
+    return xp.minimum(slow, xp.maximum(quick, 0.0))

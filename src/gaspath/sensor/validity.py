@@ -28,6 +28,8 @@ class Inputs(NamedTuple):
 class Faults(NamedTuple):
     missing: Any
     implausible: Any
+    cold: Any
+    """Far too low for a running engine, if the inputs are right."""
     stuck: Any
 
 
@@ -89,4 +91,4 @@ class Validity:
         cold = familiar & (residual < -_OPEN_CIRCUIT * bound) & (reading < regime.floor - bound)
 
         repeated = memory.recur("repeated", ~changed, tick.elapsed * (familiar & ~changed & in_range))
-        return Faults(missing, ~in_range | cold | (arrived_badly > 0.0), repeated > self.longest_repeat)
+        return Faults(missing, ~in_range | (arrived_badly > 0.0), cold, repeated > self.longest_repeat)

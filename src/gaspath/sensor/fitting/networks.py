@@ -25,7 +25,7 @@ from gaspath.sensor.networks import (
 from gaspath.sensor.simulate import SensorErrors
 
 WINDOW, WARM_UP, BATCH = 48, 8, 32
-_EPISODES, _LONGEST_EPISODE, _WINDOWS = 128, 4096, 2048
+_EPISODES, _LONGEST_EPISODE, WINDOWS = 128, 4096, 2048
 # Epochs at each learning rate: the paper's schedule lowers it tenfold once the loss levels off.
 SCHEDULE = ((14, 1e-2), (6, 1e-3))
 WEIGHT_PENALTY = 1e-7
@@ -42,9 +42,9 @@ class Examples(NamedTuple):
 def fit_network(kind: str, learned: Learned, seed: int) -> Network:
     """Train one network, then choose the confidence k that fuses best on windows it has not seen."""
     rng = np.random.default_rng(seed)
-    detector = _detector(learned)
+    detector = fit_detector(learned)
     training, validation = (
-        make_examples(learned, detector, rng, count) for count in (_WINDOWS, _WINDOWS // 4)
+        make_examples(learned, detector, rng, count) for count in (WINDOWS, WINDOWS // 4)
     )
     parameters = initial_parameters(kind, training.features[:, -1], rng)
     parameters = train_network(kind, parameters, training, seed)
@@ -93,7 +93,7 @@ def make_examples(learned: Learned, detector: Detector, rng: np.random.Generator
     return Examples(*(part[rows, episode].astype(np.float32) for part in parts))
 
 
-def _detector(learned: Learned) -> Detector:
+def fit_detector(learned: Learned) -> Detector:
     """The RC filter is twice as quick as the default's fastest mean, and its threshold as cautious."""
     corrector, held = learned.corrector, learned.held_out
     time_constant = 0.5 / float(corrector.filter.bank.rates[0, 0])

@@ -17,6 +17,8 @@ from gaspath.sensor.guards import Rises, Witnesses, follow_level
 from gaspath.sensor.memory import Memory, in_blocks
 from gaspath.sensor.sisters import Sisters
 
+# In bounds a flight: a drift that starts halfway and reaches the bound on landing.
+_QUICKEST_DRIFT = 2.0
 _SCALES, _SLOWEST_SPANS = 4, 8.0
 # Shares of the bound: a drift too small to report, how far healthy readings may be moved (rms), and the
 # least rise that counts as sudden. At 25 K they are 1 K, 1.5 K and 5 K.
@@ -25,7 +27,7 @@ _LEAST_DRIFT, _HEALTHY_MOVE, _LEAST_RISE = 0.04, 0.06, 0.2
 _LEAST_GATE, _ALARM, _JUMP = 1.5, 4.5, 6.0
 _HEADROOM = 1.15
 # With few flights the alarm is raised to Student's t for this chance.
-_FALSE_DRIFT = 5e-4
+_FALSE_DRIFT = 2e-3
 # How often healthy witnesses may be uneasy, and alarmed, at one time scale.
 _UNEASY, _ALARMED = 0.1, 1e-4
 # What all engines show alike is mostly the day and the bleed air, so its alarm is set this much higher.
@@ -39,6 +41,8 @@ _DOUBT = 2.0
 # A regime's variance is drawn towards the usual as if by this many usual samples.
 _PRIOR_SAMPLES = 50
 _GATE_SAMPLES = 5000
+# The median of a squared standard normal error.
+_MEDIAN_SQUARE = 0.455
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,9 @@ class HeldOut:
 
     @property
     def freedom(self) -> int:
-        """The slow errors that the logs hold: about two a flight, for each comparison between engines."""
-        return 2 * max(self.healthy.flights, 3) * max(self.usable.shape[1] - 1, 1)
+        """The slow errors that the logs hold: two a flight for each pair of engines, one for a lone engine."""
+        flights, pairs = max(self.healthy.flights, 3), self.usable.shape[1] - 1
+        return 2 * flights * pairs if pairs else flights + 1
 
     def scan(self, stage: Callable[[Memory, slice], tuple[Any, ...]]) -> list[Array]:
         """Run a stage of the corrector over all samples, starting afresh with each new engine."""
@@ -76,7 +81,7 @@ class HeldOut:
 
 
 def time_constants(held: HeldOut) -> Array:
-    """From the fastest mean worth keeping, where noise balances the lag behind one bound a flight."""
+    """From the fastest mean worth keeping, where noise balances the lag behind a quick drift."""
     clock, target = held.healthy.clock, held.residual[..., :1]
     if (engines := target.shape[1]) > 1:
         shared = (target * held.usable[..., None]).sum(axis=1, keepdims=True)
@@ -84,7 +89,7 @@ def time_constants(held: HeldOut) -> Array:
         target = target * (held.usable.sum(axis=1) == engines)[:, None, None]
     candidates = np.geomspace(clock.period, clock.span / 4, 12)
     errors = [
-        held.mean_square(held.smooth(target, each))[0] + (held.bound * each / clock.span) ** 2
+        held.mean_square(held.smooth(target, each))[0] + (_QUICKEST_DRIFT * held.bound * each / clock.span) ** 2
         for each in candidates
     ]
     return np.geomspace(candidates[np.argmin(errors)], _SLOWEST_SPANS * clock.span, _SCALES)
@@ -239,7 +244,7 @@ def _fit_bank(held: HeldOut, columns: Columns, constants: Array, floor: Array) -
     lasting = np.clip(length * rates / 2, persistent, 1.0)
     variance = np.maximum(held.mean_square(mean / np.sqrt(relative)), noise + between * lasting) + floor**2
     # An error that came and went in these few flights may last through the next one.
-    coloured = np.maximum(held.mean_square(standard) - white, 0.0)
+    coloured = np.maximum(np.median(standard[held.usable] ** 2, axis=0) / _MEDIAN_SQUARE - white, 0.0)
     variance += np.maximum(noise + coloured * lasting - variance, 0.0) * _DOUBT / (_DOUBT + held.freedom)
     # Stretches of one flight are more alike than flights are.
     variance += (variance - noise) * (0.0 if healthy.flights else _ONE_FLIGHT)

@@ -1,0 +1,290 @@
+"""The sensor corrector on recorded flights, C-MAPSS and the built-in turboshaft.
+
+No public log has labelled drift: wherever there is drift here, it was injected.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from common import DATA, print_table, run_parts
+from sensor_peers import aakr, kalman_bias, linear_residual, smooth
+from sensor_speed import speed
+
+from gaspath.files.read import read_table
+from gaspath.files.table import Table
+from gaspath.learning.metrics import coverage
+from gaspath.sensor import Finding, SensorErrors, fit, replay
+from gaspath.sensor.comparing import NOISE_SHARE, Trial, score
+from gaspath.sensor.fitting.fit import fit_logs, read_logs, with_method
+from gaspath.sensor.flights import INPUTS, TARGET, as_log, fly, published_flight
+from gaspath.sensor.logs import Log
+from gaspath.sensor.model import METHODS
+from gaspath.sensor.simulate import published_drift
+
+ENGINES = ("1", "2", "3", "4")
+FLIGHT_INPUTS = ("N1_{e}", "N2_{e}", "FF_{e}", "TAT", "PT")
+FLIGHT_UNITS = {"EGT_{e}": "degC", "TAT": "degC", "PT": "mbar"}
+FALSE_ALARMS = [finding for finding in Finding if finding.status in ("drift", "sensor_fault")]
+SHIFTS = [finding for finding in Finding if finding.status == "engine_shift"]
+CMAPSS = "unit cycle altitude Mach TRA T2 T24 T30 T50 P2 P15 P30 Nf Nc epr Ps30 phi NRf NRc BPR farB htBleed"
+CMAPSS_INPUTS = ("T2", "P2", "T24", "T30", "P30", "Nf", "Nc", "Ps30", "phi", "BPR")
+NEW_CYCLES = 30
+
+
+def rms(parts):
+    return float(np.sqrt(np.mean(np.concatenate([np.ravel(part) for part in parts]) ** 2)))
+
+
+def recorded_flights(pattern="*.parquet", every=1):
+    """Each flight as columns at the rate of the gas temperature, or at every so many of its samples."""
+    names = [name.replace("{e}", engine) for name in ("EGT_{e}", *FLIGHT_INPUTS) for engine in ENGINES]
+    flights = []
+    for path in sorted((DATA / "flights").glob(pattern)):
+        frame = read_table(path).frame.select("time", *dict.fromkeys(names)).fill_nan(None)
+        frame = frame.fill_null(strategy="forward").filter(frame["EGT_1"].is_not_null())[::every]
+        flights.append({name: frame[name].to_numpy().astype(float) for name in frame.columns})
+    return flights
+
+
+def ramps(flight, seed, size=20.0):
+    """(engine, drift): for each engine a ramp up and one down, from a moment in the flight's first half."""
+    rng, progress = np.random.default_rng(seed), np.linspace(0, 1, len(flight["time"]))
+    onsets = rng.uniform(0, 0.5, (len(ENGINES), 2))
+    return [
+        (engine, sign * size * np.maximum(progress - onset, 0) / (1 - onset))
+        for engine, pair in zip(ENGINES, onsets, strict=True)
+        for sign, onset in zip((1, -1), pair, strict=True)
+    ]
+
+
+def correct(model, flight, added=None):
+    columns = {**flight, **{name: flight[name] + values for name, values in (added or {}).items()}}
+    return model.advance(model.init(), Log.of(Table.of(columns), model.channels))[1].values
+
+
+def held_out(pairs, groups, units, target="EGT_{e}", inputs=FLIGHT_INPUTS, size=20.0):
+    """Pooled figures over (training flights, test flight) pairs, with a model per group of engines."""
+    raw, left, moved, others, findings, covered = [], [], [], [np.zeros(1)], [], []
+    for seed, (training, flight) in enumerate(pairs):
+        for group in groups:
+            model = fit(training, target, inputs, engines=group, units=units)
+            healthy = correct(model, flight)
+            moved.append(healthy["drift"])
+            findings.append(healthy["finding"].ravel())
+            for engine, drift in (ramp for ramp in ramps(flight, seed, size) if ramp[0] in group):
+                found = correct(model, flight, {target.replace("{e}", engine): drift})
+                place = group.index(engine)
+                raw.append(drift)
+                left.append(found["drift"][:, place] - drift)
+                others.append(np.delete(found["drift"], place, axis=1))
+                covered.append(coverage(drift, found["drift_low"][:, place], found["drift_high"][:, place]))
+    findings = np.concatenate(findings)
+    alarms, shifts = int(np.isin(findings, FALSE_ALARMS).sum()), 100 * np.isin(findings, SHIFTS).mean()
+    return rms(raw), rms(left), rms(moved), alarms, shifts, rms(others), 100 * float(np.mean(covered))
+
+
+HELD_OUT_HEADER = ("case", "raw", "left", "healthy moved", "false drift or fault (samples)")
+HELD_OUT_HEADER += ("healthy engine_shift [%]", "sisters moved", "band covers [%]")
+
+
+def in_turn(flights):
+    return [([other for other in flights if other is not flight], flight) for flight in flights]
+
+
+def flights():
+    """Each recorded flight held out in turn."""
+    pairs = in_turn(recorded_flights())
+    cases = {
+        "four engines": ([ENGINES], FLIGHT_UNITS),
+        "four engines, no units given": ([ENGINES], None),
+        "two engines": ([ENGINES[:2], ENGINES[2:]], FLIGHT_UNITS),
+        "one engine alone": ([(engine,) for engine in ENGINES], FLIGHT_UNITS),
+    }
+    rows = ((name, *held_out(pairs, *case)) for name, case in cases.items())
+    print_table("A ramp to ±20 K on recorded flights [K rms]", HELD_OUT_HEADER, rows)
+
+
+def elsewhere():
+    """The same defaults on another aircraft, at other rates and on another channel."""
+    (other,) = recorded_flights("*.mat")
+    # With one flight, alternate stretches of five minutes train and test.
+    odd = other["time"] // 300 % 2 == 1
+    halves = [{name: values[rows] for name, values in other.items()} for rows in (odd, ~odd)]
+    speeds = ("N1_{e}", "FF_{e}", "EGT_{e}", "TAT", "PT")
+    cases = {
+        "another aircraft, half of its one flight": lambda: held_out(in_turn(halves), [ENGINES], FLIGHT_UNITS),
+        "at 1 Hz": lambda: held_out(in_turn(recorded_flights(every=4)), [ENGINES], FLIGHT_UNITS),
+        "a row every 10 s": lambda: held_out(in_turn(recorded_flights(every=40)), [ENGINES], FLIGHT_UNITS),
+        "fitted at 4 Hz, run at 1 Hz": lambda: held_out(
+            [
+                (training, flight)
+                for (training, _), flight in zip(
+                    in_turn(recorded_flights()), recorded_flights(every=4), strict=True
+                )
+            ],
+            [ENGINES],
+            FLIGHT_UNITS,
+        ),
+        "core speed, ramp to ±3 %": lambda: held_out(
+            in_turn(recorded_flights(every=4)), [ENGINES], FLIGHT_UNITS, "N2_{e}", speeds, size=3.0
+        ),
+    }
+    print_table("Away from the usual case [rms]", HELD_OUT_HEADER, ((name, *run()) for name, run in cases.items()))
+
+
+def peers():
+    """The peers on the same flights and ramps at 1 Hz, each at its best setting that is as quiet."""
+    pairs = in_turn(recorded_flights(every=4))
+    bandwidths, gains, ratios = (0.05, 0.1, 0.2, 0.4), (1, 0.01, 0.003, 0.001), np.geomspace(1e-9, 1e-4, 41)
+    errors = {}
+    for seed, (training, flight) in enumerate(pairs):
+        running = _running(flight)
+        for engine in ENGINES:
+            names = [f"EGT_{engine}", *(f"EGT_{other}" for other in ENGINES if other != engine)]
+            names += dict.fromkeys(name.replace("{e}", each) for name in FLIGHT_INPUTS for each in ENGINES)
+            memory = np.concatenate([np.c_[*(one[name] for name in names)][_running(one)] for one in training])
+            queries = np.c_[*(flight[name] for name in names)]
+            drifts = np.c_[np.zeros(len(queries)), *(d for e, d in ramps(flight, seed) if e == engine)]
+            residual = linear_residual(memory, queries)[:, None] + drifts
+            for ratio in ratios:
+                errors.setdefault(("Kalman", ratio), []).append(kalman_bias(residual, running, ratio) - drifts)
+            shifted = [np.c_[queries[:, 0] + drift, queries[:, 1:]] for drift in drifts.T]
+            residuals = np.stack([rows[:, 0] - np.array(aakr(memory[::4], rows, bandwidths)) for rows in shifted], 2)
+            for bandwidth, residual in zip(bandwidths, residuals, strict=True):
+                for gain in gains:
+                    errors.setdefault(("AAKR", bandwidth, gain), []).append(smooth(residual, gain, running) - drifts)
+    _, left, moved, *_ = held_out(pairs, [ENGINES], FLIGHT_UNITS)
+    figures = {key: (rms(e[:, 1:] for e in parts), rms(e[:, 0] for e in parts)) for key, parts in errors.items()}
+    choices = {
+        "AAKR": lambda key: key[0] == "AAKR" and key[2] == 1,
+        "AAKR with its residual smoothed": lambda key: key[0] == "AAKR",
+        "linear model and Kalman bias, as quiet": lambda key: key[0] == "Kalman" and figures[key][1] <= moved,
+        "linear model and Kalman bias, at its best": lambda key: key[0] == "Kalman",
+    }
+    best = {name: min(value for key, value in figures.items() if fits(key)) for name, fits in choices.items()}
+    rows = [("gaspath", left, moved, 1.0), *((name, *value, left / value[0]) for name, value in best.items())]
+    print_table("With sister engines [K rms]", ("method", "left", "healthy moved", "gaspath / this"), rows)
+
+
+def _running(flight):
+    """All engines at idle or above, for the last half minute."""
+    idle = np.all([(flight[f"N2_{engine}"] > 46) & (flight[f"FF_{engine}"] > 200) for engine in ENGINES], axis=0)
+    return idle & np.roll(idle, 30)
+
+
+def wear():
+    """A real rise must be kept, and the same rise in the sensor alone found."""
+    header = ("case", "engines", "mean rise [K]", "least kept [%]", "engine_shift at the end")
+    header += ("injected: found", "injected: least removed [%]")
+    rows = (_cmapss_wear(subset) for subset in ("FD001", "FD002", "FD003", "FD004"))
+    print_table("Wear against drift", header, (row for part in (rows, _turboshaft_wear()) for row in part))
+
+
+def _wear_row(name, outcomes):
+    """From each engine's (rise, findings on the worn engine, findings with the rise injected)."""
+    rises = np.array([rise for rise, _, _ in outcomes])
+    kept = [1 - worn["drift"][-5:].mean() / rise for rise, worn, _ in outcomes]
+    removed = [injected["drift"][-1, 0] / rise for rise, _, injected in outcomes]
+    shifted = sum(worn["finding"][-1, 0] in SHIFTS for _, worn, _ in outcomes)
+    found = sum(Finding.READS_HIGH in injected["finding"][-5:] for _, _, injected in outcomes)
+    return name, len(rises), rises.mean(), 100 * min(kept), shifted, found, 100 * min(removed)
+
+
+def _cmapss_wear(subset):
+    """Half the fleet's first cycles train. The rise is injected into an engine's first cycles, repeated."""
+    rows = np.loadtxt(DATA / "life" / "cmapss" / f"train_{subset}.txt")
+    columns = dict(zip(CMAPSS.split(), rows.T, strict=False))
+    columns["T50"] = columns["T50"] / 1.8
+    lives = [{name: values[columns["unit"] == unit] for name, values in columns.items()} for unit in np.unique(columns["unit"])]
+    new = [{name: values[:NEW_CYCLES] for name, values in life.items()} for life in lives[::2]]
+    model = fit(new, "T50", CMAPSS_INPUTS, time="cycle", serial="unit", units={"T50": "K"})
+    rng, outcomes = np.random.default_rng(0), []
+    for life in lives[1::2]:
+        regime = np.unique(np.round(life["altitude"]), return_inverse=True)[1]
+        usual = np.array([np.mean([*life["T50"][regime == number][:5]]) for number in range(regime.max() + 1)])
+        change = life["T50"] - usual[regime]
+        progress = life["cycle"] / life["cycle"][-1]
+        trend = np.polyval(np.polyfit(progress**4, change, 1), progress**4)
+        rise = trend - trend[0]
+        picks = rng.integers(NEW_CYCLES, size=len(rise))
+        unworn = {**{name: values[picks] for name, values in life.items()}, "cycle": life["cycle"]}
+        outcomes.append((rise[-5:].mean(), correct(model, life), correct(model, unworn, {"T50": rise})))
+    return _wear_row(f"C-MAPSS {subset}", outcomes)
+
+
+def _turboshaft_model(seed, count=10):
+    rng = np.random.default_rng(seed)
+    return fit([as_log(fly(rng)) for _ in range(count)], TARGET, INPUTS)
+
+
+def _in_a_row(model, logs):
+    state, parts = model.init(), []
+    for columns in logs:
+        state, batch = model.advance(state.new_flight(), Log.of(as_log(columns), model.channels))
+        parts.append(batch.values)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _turboshaft_wear(engines=5, count=12):
+    models = [_turboshaft_model(seed) for seed in range(engines)]
+    for part in ("compressor", "turbine", "power_turbine"):
+        outcomes = []
+        for seed, model in enumerate(models):
+            losses = np.linspace(0, -0.02, count)
+            worn, unworn = (
+                [
+                    fly(np.random.default_rng([seed, number]), **{f"{part}_efficiency_change": share * loss})
+                    for number, loss in enumerate(losses)
+                ]
+                for share in (1, 0)
+            )
+            injected = [{**new, TARGET: old[TARGET]} for new, old in zip(unworn, worn, strict=True)]
+            rise = np.mean((worn[-1][TARGET] - unworn[-1][TARGET])[-100:])
+            outcomes.append((rise, _in_a_row(model, worn), _in_a_row(model, injected)))
+        yield _wear_row(f"turboshaft, {part.replace('_', ' ')} efficiency -2%", outcomes)
+
+
+def slow():
+    """5 K over 50 simulated flights of one engine, up and down in turn."""
+
+    def rows():
+        for seed in range(6):
+            model, rng, size = _turboshaft_model(seed), np.random.default_rng(100 + seed), (-1) ** seed * 5.0
+            healthy = [fly(rng) for _ in range(50)]
+            drifts = np.linspace(0, size, 50 * len(healthy[0][TARGET])).reshape(50, -1)
+            logs = [as_log({**one, TARGET: one[TARGET] + drift}) for one, drift in zip(healthy, drifts, strict=True)]
+            result, quiet = replay(model, logs), _in_a_row(model, healthy)
+            last = result.table.frame.filter(file="log 50")
+            first = next((event.file for event in result.events if event.finding.status == "drift"), "never")
+            alarms = int(np.isin(quiet["finding"], FALSE_ALARMS).sum())
+            yield size, last["drift"][-1], first, (last["status"] == "drift").mean(), rms([quiet["drift"]]), alarms
+
+    header = ("injected [K]", "estimate [K]", "first reported", "share of last flight reported")
+    print_table("Slow drift", (*header, "healthy moved [K]", "false alarms"), rows())
+
+
+def published():
+    """The paper's scenario in simulation: six flights train, and twenty get its drift from a random moment."""
+
+    def rows():
+        for share in (0.0, NOISE_SHARE):
+            rng = np.random.default_rng(0)
+            logs = [published_flight(rng) for _ in range(26)]
+            noise = SensorErrors(noise=share * np.std([log[TARGET] for log in logs]))
+            logs = [as_log({**log, TARGET: noise.apply(log["time"], log[TARGET], rng).measured}) for log in logs]
+            read = read_logs(logs, TARGET, INPUTS)
+            model, learned = fit_logs(replace(read, logs=read.logs[:6]), seed=0)
+            trials = [
+                Trial.of(log, 0, published_drift(rng.uniform(0, 100)).apply(log.time, 0 * log.time, rng).drift)
+                for log in read.logs[6:]
+            ]
+            for method in METHODS:
+                found = score(with_method(model, learned, method, seed=0), trials)
+                yield method, 100 * share, found.rmse, found.accuracy, found.precision, found.recall, found.f1
+
+    header = ("method", "noise [%]", "left [K rms]", "accuracy", "precision", "recall", "F1")
+    print_table("Detection of a drift over 1 K", header, rows())
+
+
+if __name__ == "__main__":
+    run_parts(flights, peers, elsewhere, wear, slow, published, speed)

@@ -1,0 +1,117 @@
+"""``gaspath sensor``, from files to files."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+FIT = ("--target", "egt_{e}", "--inputs", "N1_{e},FF_{e},TAT,PT", "--engines", "1,2")
+VALUES = ("measured", "predicted", "corrected", "conservative", "drift", "drift_low", "drift_high")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, fitted, flight, ramp):
+    monkeypatch.chdir(tmp_path)
+    fitted().save("egt.gaspath")
+    pl.DataFrame(flight(50, EGT_2=15 * ramp)).write_csv("first.csv")
+    pl.DataFrame(flight(51, EGT_2=15)).write_csv("second.csv")
+    return tmp_path
+
+
+def test_fit_writes_a_model_and_a_report(run, flight, tmp_path, open_report):
+    for seed in range(3):
+        pl.DataFrame(flight(seed)).write_parquet(tmp_path / f"{seed}.parquet")
+    units = ("--units", "EGT_{e}=degC,TAT=degC,PT=mbar")
+    outcome = run("sensor", "fit", tmp_path, *FIT, *units, "-o", tmp_path / "egt.gaspath")
+    assert "each of 3 flights held out" in outcome.out
+    text = open_report(tmp_path / "egt.html").inner_text("body")
+    assert "chi-squared" in text
+    assert "inputs are scaled to a standard day" in text
+
+
+def test_correct_gives_the_fixed_columns_and_the_findings(run, folder):
+    outcome = run("sensor", "correct", "egt.gaspath", "first.csv", "-o", "out.csv", "--report", "out.html")
+    table = pl.read_csv("out.csv")
+    assert table.columns == ["file", "time", "engine", *(f"{name} [degC]" for name in VALUES), "status"]
+    assert len(table) == 4 * 1500
+    assert "Engine 2, drift: sensor or local hot streak: inspect" in outcome.err
+    assert "hot streak" in (folder / "out.html").read_text(encoding="utf-8")
+
+
+def test_a_state_file_joins_two_calls_into_one(run, folder):
+    run("sensor", "correct", "egt.gaspath", "first.csv", "second.csv", "-o", "both.csv")
+    for name in ("first.csv", "second.csv"):
+        run("sensor", "correct", "egt.gaspath", name, "-o", "out.csv", "--state", "state.json")
+    assert_frame_equal(pl.read_csv("out.csv"), pl.read_csv("both.csv").tail(6000))
+    run("sensor", "correct", "egt.gaspath", "first.csv", "-o", "out.csv", "--state", "state.json", "--reset", "2")
+    assert pl.read_csv("out.csv")["drift [degC]"][1] == 0
+
+
+def test_other_units_and_pandas_come_back(fitted, flight, ramp):
+    log = flight(EGT_1=-30 * ramp)
+    celsius = fitted().correct(log)
+    targets = {f"EGT_{engine} [degF]": 1.8 * log.pop(f"EGT_{engine}") + 32 for engine in "1234"}
+    found = fitted().correct(pd.DataFrame({**targets, "PT [kPa]": log.pop("PT") / 10, **log}))
+    assert isinstance(found, pd.DataFrame)
+    np.testing.assert_allclose(found["drift [degF]"], 1.8 * celsius["drift [degC]"], atol=1e-6)
+    np.testing.assert_allclose(found["corrected [degF]"], 1.8 * celsius["corrected [degC]"] + 32, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--reset", "9"), "no engine '9'"),
+        (("--max-correction", "-1"), "zero or more"),
+        (("--level", "95"), "between 0 and 1"),
+        (("--state", "second.csv"), "not a sensor state"),
+        (("--state", "first.csv"), "one of the inputs"),
+        (("--state", "x.csv", "-o", "x.csv"), "a file of their own"),
+        (("--state", "foreign.json"), "another model"),
+        (("--state", "cut.json"), "damaged"),
+        (("--state", "newer.json"), "newer gaspath"),
+    ],
+)
+def test_correct_refuses(run, folder, fitted, options, message):
+    fitted("1").init().save("foreign.json")
+    stored = json.loads(fitted().init().to_json())
+    for name, change in {"cut.json": {"memory": {}}, "newer.json": {"version": 99}}.items():
+        (folder / name).write_text(json.dumps(stored | change), encoding="utf-8")
+    assert message in run("sensor", "correct", "egt.gaspath", "first.csv", *options, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--target", "EGT_{e}", "--inputs", "TAT"), "--engines"),
+        (("--target", "EGT_1", "--inputs", "TAT", "--engines", "1,2"), "needs {e}"),
+        (("--target", "EGT_1", "--inputs", "egt_1,TAT"), "cannot be an input"),
+        (("--target", "EGT_1", "--inputs", "TAT,tat"), "twice"),
+        (("--target", "EGT1", "--inputs", "TTA"), "Did you mean"),
+        (("--target", "ESN_1", "--inputs", "TAT"), "working sensor"),
+        (("--target", "EGT_1", "--inputs", "TAT", "--time", "N1_1"), "keeps going back"),
+        (("--target", "EGT_1", "--inputs", "TAT", "--method", "lsmt"), "'lstm'"),
+    ],
+)
+def test_fit_refuses(run, folder, options, message):
+    assert message in run("sensor", "fit", "first.csv", *options, "-o", "new.gaspath", status=2).err
+
+
+def test_compare_scores_every_method_clean_and_noisy(run, flight, tmp_path, monkeypatch):
+    monkeypatch.setattr("gaspath.sensor.fitting.networks.SCHEDULE", ((3, 1e-2),))
+    for seed in range(6):
+        pl.DataFrame(flight(seed)).write_parquet(tmp_path / f"{seed}.parquet")
+    found = json.loads(run("sensor", "compare", tmp_path, *FIT, "--json").out)
+    methods = ["filter", "drift-gate-lstm", "lstm", "rbf", "mlp"]
+    assert [(one["method"], one["noise"]) for one in found["scores"]] == [(m, n) for n in (0, 0.025) for m in methods]
+    assert all(one["rmse"] < found["uncorrected_rmse"] for one in found["scores"])
+
+
+def test_the_demo_flies_the_turboshaft(tmp_path):
+    from gaspath.demo.sensor import run
+
+    _, drifting, worn = run(tmp_path)
+    assert drifting.finding.endswith("marked sensor_fault.")
+    assert worn.finding.endswith("keeps 100% of that, marked engine_shift.")

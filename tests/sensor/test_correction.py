@@ -1,0 +1,102 @@
+"""Drift is found and removed. The expected values are the drifts that the tests inject."""
+
+import numpy as np
+import pytest
+
+from gaspath.sensor import Finding, fit, replay
+
+RUNNING = slice(200, 1400)
+
+
+@pytest.mark.parametrize("engines", ["1234", "12", "1"])
+def test_healthy_flights_are_left_alone(corrected, flight, engines):
+    found = corrected([flight(seed) for seed in range(50, 54)], engines=engines)
+    assert not {"drift", "sensor_fault"} & set(found["status"])
+    assert np.mean(found["status"] == "ok") > 0.75
+    assert np.sqrt(np.mean(found["drift"] ** 2)) < 1.5
+
+
+@pytest.mark.parametrize("size", [20, -20])
+@pytest.mark.parametrize(("engines", "left"), [("1234", 2), ("12", 4), ("1", 6)])
+def test_a_ramp_is_removed(corrected, flight, ramp, engines, left, size):
+    found = corrected(flight(EGT_1=size * ramp), engines=engines)
+    assert np.sqrt(np.mean((found["drift"] - size * ramp) ** 2)) < left
+    assert found["status"][1300] == "drift"
+    assert np.mean((found["drift_low"] <= size * ramp) & (size * ramp <= found["drift_high"])) > 0.8
+    np.testing.assert_allclose(found["corrected"], found["measured"] - found["drift"])
+    np.testing.assert_allclose(found["conservative"], np.maximum(found["measured"], found["corrected"]))
+
+
+@pytest.mark.parametrize(("engines", "drifting"), [("1234", "2"), ("1234", "23"), ("12", "2")])
+def test_drifting_sisters_do_not_move_a_healthy_engine(corrected, flight, ramp, engines, drifting):
+    found = corrected(flight(**{f"EGT_{engine}": 20 * ramp for engine in drifting}), engines=engines)
+    assert np.sqrt(np.mean(found["drift"][RUNNING] ** 2)) < 1
+    assert "drift" not in found["status"]
+
+
+def test_a_high_reading_is_reported_as_a_possible_hot_streak(fitted, flight, ramp):
+    events = replay(fitted(), flight(EGT_2=20 * ramp)).events
+    (event,) = (event for event in events if event.finding.status == "drift")
+    assert (event.engine, event.finding.text) == ("2", "sensor or local hot streak: inspect")
+
+
+def test_corrections_are_bounded(corrected, flight, ramp):
+    log = flight(EGT_1=-45 * ramp)
+    assert corrected(log)["drift"].min() == -25
+    assert corrected(log, max_correction=8)["drift"].min() == -8
+
+
+def test_drift_carries_across_flights_until_a_reset(fitted, corrected, flight, ramp):
+    model = fitted()
+    state = replay(model, flight(EGT_1=-15 * ramp, EGT_3=-15 * ramp)).state
+    assert corrected(flight(51, EGT_1=-15), state=state)["drift"][0] == pytest.approx(-15, abs=3)
+    serviced = model.reset(state, 1)
+    assert np.abs(corrected(flight(51, EGT_3=-15), state=serviced)["drift"]).max() < 1.5
+    assert corrected(flight(51, EGT_3=-15), "3", state=serviced)["drift"][0] < -10
+
+
+def test_a_swapped_engine_starts_afresh_with_its_own_offset(fitted, corrected, flight, ramp):
+    swapped = [flight(seed, ESN_1=1000, EGT_1=12) for seed in (51, 52)]
+    logs = [flight(EGT_1=-15 * ramp), *swapped]
+    found = corrected(logs)
+    assert found["drift"][1499] < -10
+    assert np.abs(found["drift"][1500:]).max() < 1.5
+    assert found["status"][-300] == "ok"
+    assert Finding.NEW_ENGINE in {event.finding for event in replay(fitted(), logs).events}
+
+
+def test_a_sparser_log_than_the_training_gives_the_same_drift(corrected, flight, ramp):
+    found = corrected({name: values[::4] for name, values in flight(EGT_1=20 * ramp).items()})
+    assert found["drift"][340] == pytest.approx(20 * ramp[1360], abs=3)
+
+
+def test_one_row_a_flight():
+    rng = np.random.default_rng(0)
+    speed = rng.uniform(80, 95, 500)
+    log = {"N1": speed, "FF": 30 * speed + rng.normal(0, 5, 500), "EGT": 6 * speed + rng.normal(0, 2, 500)}
+    model = fit({name: values[:200] for name, values in log.items()}, "EGT", ["N1", "FF"])
+    later = {name: values[200:] for name, values in log.items()}
+    assert set(model.correct(later)["status"]) <= {"ok", "unfamiliar"}
+    found = model.correct({**later, "EGT": later["EGT"] - np.linspace(0, 12, 300)})
+    assert found["drift"][-1] == pytest.approx(-12, abs=2)
+    assert found["status"][-1] == "drift"
+
+
+def test_another_channel_has_a_bound_of_its_own(flight, ramp):
+    model = fit([flight(seed) for seed in range(4)], "N2_{e}", ["N1_{e}", "FF_{e}", "TAT", "PT"], engines=[1, 2, 3])
+    assert model.limit == pytest.approx(0.05 * 93, rel=0.05)
+    found = model.correct(flight(N2_2=-3 * ramp)).filter(engine="2")
+    assert found["drift"][1300] == pytest.approx(-3 * ramp[1300], abs=0.4)
+
+
+def test_recorded_flights(data):
+    from gaspath.files.read import read_table
+
+    *healthy, last = (read_table(path) for path in sorted((data / "flights").glob("*.parquet")))
+    model = fit(healthy, "EGT_{e}", ["N1_{e}", "N2_{e}", "FF_{e}", "TAT", "PT"], engines=[1, 2, 3, 4])
+    quiet = model.correct(last)
+    assert len(quiet) == 4 * last.frame["EGT_1"].count()
+    assert not {"drift", "sensor_fault"} & set(quiet["status"])
+    ramp = np.linspace(0, -20, len(last))
+    found = model.correct(last.frame.with_columns(last.frame["EGT_2"] + ramp)).filter(engine="2")
+    assert np.sqrt(np.mean((found["drift"].to_numpy() - ramp[::4]) ** 2)) < 4

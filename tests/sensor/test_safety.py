@@ -1,0 +1,121 @@
+"""A hot engine comes through, and a broken channel is never taken for drift."""
+
+import numpy as np
+import pytest
+
+from gaspath.sensor import SensorErrors, fit
+
+TIME = np.arange(1500.0)
+
+
+def during(start, end):
+    return (start <= TIME) & (end > TIME)
+
+
+@pytest.mark.parametrize("engines", ["1234", "1"])
+@pytest.mark.parametrize(("size", "length"), [(80, 15), (45, 600), (300, 30)])
+def test_a_sudden_rise_comes_through_at_once(corrected, flight, engines, size, length):
+    hot = during(700, 700 + length)
+    calm, found = (corrected(flight(EGT_1=share * size * hot), engines=engines) for share in (0, 1))
+    assert np.abs(found["corrected"] - calm["corrected"] - size * hot).max() < 2.5
+    assert set(found["status"][hot]) == {"engine_shift"}
+    assert "drift" not in found["status"]
+
+
+def test_a_rise_on_every_engine_is_marked(corrected, flight):
+    hot = during(700, 730)
+    found = corrected(flight(**{f"EGT_{engine}": 80 * hot for engine in "1234"}))
+    assert set(found["status"][hot]) == {"engine_shift"}
+
+
+def test_a_surge_holds_a_drift_found_before(corrected, flight):
+    surge = during(900, 920)
+    drift = np.clip((TIME - 200) / 40, 0, 10)
+    found = corrected(flight(EGT_1=drift + 90 * surge, N2_1=-4 * surge))
+    assert set(found["status"][surge]) == {"engine_shift"}
+    assert found["drift"][899:1000] == pytest.approx(10, abs=2)
+
+
+def test_a_hot_start_is_marked(corrected, flight):
+    found = corrected(flight(EGT_1=250 * np.exp(-(((TIME - 70) / 5) ** 2))))
+    assert set(found["status"][68:73]) == {"engine_shift"}
+    assert np.abs(found["drift"][:200]).max() < 1
+
+
+def test_a_small_step_is_held_as_real_before_it_becomes_drift(corrected, flight):
+    found = corrected(flight(EGT_1=15 * during(500, 1500)))
+    assert set(found["status"][500:560]) == {"engine_shift"}
+    assert np.abs(found["drift"][500:560]).max() < 1
+    assert (found["status"][1300], found["drift"][1300]) == ("drift", pytest.approx(15, abs=2))
+
+
+@pytest.mark.parametrize("engines", ["1234", "1"])
+def test_slow_wear_is_kept(corrected, flight, engines):
+    logs = []
+    for number, wear in enumerate(np.linspace(0, 1, 6 * 1500).reshape(6, -1)):
+        fuel = flight(60 + number)["FF_1"]
+        logs.append(flight(60 + number, EGT_1=20 * wear, FF_1=0.04 * wear * fuel, N2_1=-0.8 * wear))
+    found = corrected(logs, engines=engines)
+    assert found["drift"][-1500:].max() < 2
+    assert np.mean(found["status"][-1300:-100] == "engine_shift") > 0.9
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        SensorErrors(dropout=(600, 900), fill=1023),
+        SensorErrors(dropout=(600, 900), fill=0),
+        SensorErrors(dropout=(600, 900), fill=-270),
+        SensorErrors(dropout=(600, 900), fill=1e300),
+        SensorErrors(dropout=(600, 900)),
+        SensorErrors(stuck=(580, 900)),
+    ],
+)
+def test_a_broken_sensor_is_a_fault_and_moves_nothing(corrected, flight, errors):
+    log = flight()
+    log["EGT_1"] = errors.apply(TIME, log["EGT_1"], np.random.default_rng(0)).measured
+    found, sister = corrected(log), corrected(log, "2")
+    assert set(found["status"][600:900]) == {"sensor_fault"}
+    assert found["status"][1000] == "ok"
+    assert max(np.abs(found["drift"]).max(), np.abs(sister["drift"]).max()) < 2
+    assert not {"drift", "sensor_fault"} & set(sister["status"])
+
+
+def test_spikes_are_not_drift(corrected, flight):
+    log = flight()
+    log["EGT_1"] = SensorErrors(spike=200, spike_share=0.01).apply(TIME, log["EGT_1"], np.random.default_rng(1))[0]
+    found = corrected(log)
+    assert np.abs(found["drift"]).max() < 1.5
+
+
+@pytest.mark.parametrize("engines", ["1234", "1"])
+@pytest.mark.parametrize("column", ["N1_1", "FF_1", "TAT", "PT"])
+@pytest.mark.parametrize("failure", ["missing", "zero", "stuck", "fill", "creeping"])
+def test_a_failed_input_is_not_drift(corrected, flight, engines, column, failure):
+    log = flight()
+    values = log[column][500:]
+    values[:] = {
+        "missing": np.nan,
+        "zero": 0.0,
+        "stuck": values[0],
+        "fill": 9999.0,
+        "creeping": values + np.linspace(0, 0.15, 1000) * np.ptp(log[column]),
+    }[failure]
+    found = corrected(log, engines=engines)
+    assert not {"drift", "sensor_fault"} & set(found["status"])
+    assert np.abs(found["drift"][-1]) < 4
+
+
+def test_outside_the_envelope_the_estimate_is_held(corrected, flight, ramp):
+    found = corrected(flight(EGT_1=-20 * ramp, TAT=60 * during(900, 1200)))
+    assert set(found["status"][900:1200]) == {"unfamiliar"}
+    assert np.ptp(found["drift"][900:1200]) < 1e-9
+    assert found["drift"][900] < -7
+
+
+def test_fill_values_in_the_training_logs_are_left_out(flight, ramp):
+    logs = [flight(seed) for seed in range(4)]
+    logs[1]["EGT_1"][400:800] = 1023
+    model = fit(logs, "EGT_{e}", ["N1_{e}", "FF_{e}", "TAT", "PT"], engines=[1, 2, 3])
+    assert "Left out 400" in " ".join(model.card.notes)
+    assert model.correct(flight(EGT_1=20 * ramp)).filter(engine="1")["status"][1300] == "drift"

@@ -1,0 +1,112 @@
+"""Replay, stepping and ONNX Runtime give the same numbers, and none looks ahead."""
+
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+from polars.testing import assert_frame_equal
+
+from gaspath import GaspathError
+from gaspath.sensor import State, replay
+from gaspath.sensor.corrector import VALUES
+from gaspath.sensor.memory import BlockMemory
+from gaspath.sensor.status import STATUSES
+
+
+@pytest.fixture(scope="module")
+def eventful(flight, ramp):
+    log = flight(EGT_1=20 * ramp, EGT_2=70.0 * (np.abs(np.arange(1500) - 600) < 10))
+    log["EGT_1"][800:820], log["EGT_3"][900:950], log["FF_1"][1000:1030] = np.nan, 1023, 9999
+    return log
+
+
+def rows_of(log):
+    return [dict(zip(log, values, strict=True)) for values in np.array([*log.values()]).T.tolist()]
+
+
+@pytest.mark.parametrize("rows", [1, 2, 17, 100])
+def test_a_block_recursion_equals_the_plain_loop(rows):
+    rng = np.random.default_rng(rows)
+    keep, add, start = rng.random((rows, 2, 1)), rng.normal(size=(rows, 2, 3)), rng.normal(size=(1, 2, 3))
+    value, expected = start[0], []
+    for one, other in zip(keep, add, strict=True):
+        expected.append(value := one * value + other)
+    np.testing.assert_allclose(BlockMemory({"x": start}).recur("x", keep, add), expected)
+
+
+def test_stepping_with_restarts_equals_replay(fitted, eventful):
+    log = {name: values.copy() for name, values in eventful.items()}
+    log["TAT"][np.arange(1500) % 4 > 0] = np.nan
+    log["ESN_4"][700:] = 1
+    model, readings = fitted(), []
+    state = model.init()
+    for number, row in enumerate(rows_of(log)):
+        state, found = model.step(state, row)
+        readings += found
+        if number % 100 == 0:
+            state = model.check(State.from_json(state.to_json()))
+    replayed = replay(model, log).table.frame
+    assert [reading.status for reading in readings] == replayed["status"].to_list()
+    assert set(replayed["status"]) == set(STATUSES)
+    for name in VALUES:
+        np.testing.assert_allclose([getattr(one, name) for one in readings], replayed[name], atol=1e-8)
+    assert len(state.to_json()) < 12_000
+
+
+def test_a_fast_grid_with_empty_cells_gives_the_same_samples(fitted, flight, ramp):
+    log = flight(EGT_1=20 * ramp)
+    grid = {name: np.c_[values, np.full((1500, 3), np.nan)].ravel() for name, values in log.items()}
+    grid["time"] = np.arange(6000) / 4
+    assert_frame_equal(fitted().correct(grid), fitted().correct(log))
+
+
+def test_the_future_does_not_change_the_past(fitted, eventful):
+    early = fitted().correct({name: values[:777] for name, values in eventful.items()})
+    assert_frame_equal(early, fitted().correct(eventful).head(len(early)), abs_tol=1e-8)
+
+
+@pytest.mark.parametrize(("engines", "method"), [("1234", "filter"), ("1", "drift-gate-lstm")])
+def test_onnx_runtime_gives_the_same_numbers(run, fitted, eventful, tmp_path, engines, method):
+    model = fitted(engines, method)
+    model.save(tmp_path / "egt.gaspath")
+    run("export", tmp_path / "egt.gaspath", "-o", tmp_path / "egt.onnx")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(tmp_path / "egt.onnx", options)
+    names = [output.name for output in session.get_outputs()]
+    state, steps = np.zeros(session.get_inputs()[-1].shape), []
+    for row in rows_of(eventful):
+        inputs = [[row[name.replace("{e}", engine)] for name in model.channels.inputs] for engine in engines]
+        given = {"time": [row["time"]], "measured": [row[f"EGT_{engine}"] for engine in engines], "inputs": inputs}
+        outputs = session.run(None, {"state": state, **{name: np.array(one) for name, one in given.items()}})
+        steps.append(dict(zip(names, outputs, strict=True)))
+        state = steps[-1]["next_state"]
+    replayed = replay(model, eventful).table.frame
+    assert [STATUSES[code] for step in steps for code in step["status"]] == replayed["status"].to_list()
+    for name in VALUES:
+        np.testing.assert_allclose(np.ravel([step[name] for step in steps]), replayed[name], atol=1e-3)
+
+
+def test_a_published_network_removes_drift_and_keeps_a_rise(fitted, flight, ramp):
+    hot = 80.0 * (np.abs(np.arange(1500) - 1000) < 10)
+    found = fitted("1", "drift-gate-lstm").correct(flight(EGT_1=20 * ramp + hot))
+    assert np.abs(found["drift [degC]"].to_numpy() - 20 * ramp)[900:1400].max() < 7
+    assert found["status"][1000] == "engine_shift"
+
+
+def test_stepping_imports_no_heavy_library(fitted, flight, tmp_path):
+    fitted("1", "drift-gate-lstm").save(tmp_path / "egt.gaspath")
+    script = (
+        f"import gaspath, sys; model = gaspath.load(sys.argv[1]); model.step(model.init(), {rows_of(flight())[0]});"
+        "print([name for name in ('jax', 'numba', 'scipy', 'sklearn', 'pint') if name in sys.modules])"
+    )
+    done = subprocess.run([sys.executable, "-c", script, tmp_path / "egt.gaspath"], capture_output=True, check=True)
+    assert done.stdout.strip() == b"[]"
+
+
+@pytest.mark.parametrize(("row", "message"), [({}, "no 'time'"), ({"time": 0, "TAT": "warm"}, "warm")])
+def test_a_bad_row_is_refused(fitted, row, message):
+    with pytest.raises(GaspathError, match=message):
+        fitted().step(fitted().init(), row)
