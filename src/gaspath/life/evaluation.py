@@ -86,10 +86,8 @@ def _remaining(logs: Logs, truth: Any) -> Array:
 
 
 def _read_truth(truth: Any, fleet: Fleet) -> Array:
-    if (
-        isinstance(truth, list | tuple | np.ndarray)
-        or (hasattr(truth, "to_numpy")
-        and not hasattr(truth, "columns"))
+    if isinstance(truth, list | tuple | np.ndarray) or (
+        hasattr(truth, "to_numpy") and not hasattr(truth, "columns")
     ):
         truth = {"rul": np.asarray(truth, float)}
     table = as_table(truth)

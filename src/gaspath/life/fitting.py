@@ -11,6 +11,7 @@ from gaspath.files.model_file import Column, ModelCard
 from gaspath.learning.intervals import check_level
 from gaspath.life.cleaning import Cleaner, driver_names, fit_cleaner
 from gaspath.life.constants import Constants
+from gaspath.life.false_lives import true_lives
 from gaspath.life.features import Split
 from gaspath.life.fleet import Fleet
 from gaspath.life.forecast import Forecast, Forecaster, recent_quality
@@ -21,6 +22,7 @@ from gaspath.life.model import LifeModel
 from gaspath.life.onset import Onset
 from gaspath.life.options import Options
 from gaspath.life.outlook import Fitted, Outlook
+from gaspath.life.overhauls import Overhauls
 from gaspath.life.scores import score
 from gaspath.life.validation import FEWEST_FAILURES, Settings, Validation
 
@@ -34,6 +36,7 @@ class Study:
     fleet: Fleet
     constants: Constants
     cleaner: Cleaner
+    overhauls: Overhauls | None
     validation: Validation
     notes: list[str]
     simulated: bool
@@ -78,37 +81,17 @@ def study(
     huber = choose("loss", loss, ("huber", "mse")) == "huber"
     training = read_training(data, given)
     fleet, cleaner = fit_cleaner(training.fleet, physics is LAWS["clogging"], training.notes)
-    histories = cleaner.clean(fleet)[0]
-    # A lone spike over the threshold ends a forecast, as any crossing does, but it teaches no life.
-    spiked = (
-        fleet.broken[histories.last]
-        & np.isnan(histories.signal[histories.last])
-        & _far_below(fleet, histories.signal)
-    )
-    if spiked.any():
-        training.notes.append(
-            f"{spiked.sum()} assets crossed the threshold by one wild reading: taken as not failed."
-        )
-        histories = replace(histories, life=np.where(spiked, np.nan, histories.life))
+    fleet, histories, overhauls = true_lives(fleet, cleaner, training.notes)
     settings = Settings(physics, fleet.layout.threshold, split, huber, seed)
     return Study(
         fleet,
         training.constants,
         cleaner,
+        overhauls,
         Validation(histories, fleet.broken, settings),
         training.notes,
         training.simulated,
     )
-
-
-def _far_below(fleet: Fleet, signal: Array) -> Array:
-    """Whether each life's last believed signal, before its last row, was under half way to the threshold."""
-    lives, threshold = fleet.lives, fleet.layout.threshold
-    if threshold is None:
-        return np.zeros(lives.assets, bool)
-    believed = np.isfinite(signal)
-    new, latest = signal[lives.first_where(believed)], lives.latest(believed)[lives.last]
-    return (latest == lives.last - 1) & (np.abs(signal[latest] - new) < np.abs(threshold - new) / 2)
 
 
 def fit(
@@ -130,13 +113,14 @@ def fit(
     work = study(data, **options)
     fleet, validation, histories = work.fleet, work.validation, work.validation.histories
     forecaster, held_out = validation.fit(method)
-    misfits = held_out.misfit if held_out else np.ones(1)
+    misfits = held_out.misfit[np.isfinite(validation.truth)] if held_out else np.ones(1)
     quality = recent_quality(histories, validation.rows) if len(validation.rows) else np.ones(1)
     fitted = Fitted(
         layout=fleet.layout,
         constants=work.constants,
         law=validation.settings.law.name,
         cleaner=work.cleaner,
+        overhauls=work.overhauls,
         forecaster=forecaster,
         onset=Onset.fit(histories, forecaster.features.life),
         single_reading_onset=Onset.fit(histories, forecaster.features.life, recent=0),

@@ -13,7 +13,7 @@ from gaspath.core.types import Array
 from gaspath.life.histories import Grouped, starts_of
 from gaspath.life.options import Layout
 
-WASH, OVERHAUL = 1, 2
+WASH, OVERHAUL, FOUND_OVERHAUL = 1, 2, 3
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,11 @@ class Fleet(Grouped):
     def lives(self) -> Grouped:
         """The rows grouped anew wherever an overhaul starts a new life."""
         return Grouped(np.union1d(self.starts, np.flatnonzero(self.renewed)))
+
+    @cached_property
+    def assumed(self) -> Array:
+        """True throughout a life that starts at an overhaul which nobody marked."""
+        return (self.events[self.order] == FOUND_OVERHAUL)[self.lives.first]
 
     @cached_property
     def age(self) -> Array:

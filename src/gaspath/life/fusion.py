@@ -89,6 +89,8 @@ class Bounds:
 
     floor: Array
     calibrations: tuple[Calibration, ...]
+    worst: float
+    """The largest held-out error."""
 
     @classmethod
     def fit(cls, stage: Array, asset: Array, errors: Array, spread: Array) -> Self:
@@ -96,30 +98,31 @@ class Bounds:
         # A posterior can be far surer than its model deserves, so some of the usual error always stays.
         floor = np.array([np.median(np.abs(errors[rows])) for rows in groups]) + 1e-6
         scores = errors / np.hypot(spread, np.interp(stage, _STAGES, floor))
-        return cls(
-            floor, tuple(Calibration.fit(scores[rows], len(np.unique(asset[rows]))) for rows in groups)
-        )
+        calibrations = (Calibration.fit(scores[rows], len(np.unique(asset[rows]))) for rows in groups)
+        return cls(floor, tuple(calibrations), float(np.abs(errors).max()))
 
     @classmethod
     def uncalibrated(cls) -> Self:
         """Takes the spread at its word, for want of failures to check it against."""
         shares = np.linspace(0, 0.999, 1000)
         normal = Calibration(shares, np.array([NormalDist().inv_cdf((1 + share) / 2) for share in shares]))
-        return cls(np.zeros(len(_STAGES)), (normal,) * len(_STAGES))
+        return cls(np.zeros(len(_STAGES)), (normal,) * len(_STAGES), np.inf)
 
     def reach(self, stage: Array, spread: Array, level: float) -> Array:
         """Half the width of the interval."""
         factors = [calibration.factor(level) for calibration in self.calibrations]
-        return self._scale(stage, spread) * np.interp(stage, _STAGES, factors)
+        return self._times(stage, spread, np.interp(stage, _STAGES, factors)[:, None])[:, 0]
 
     def slices(self, stage: Array, spread: Array) -> Array:
         """Equally likely errors (rows, slices), in rising order."""
         mixture = np.column_stack([np.interp(stage, _STAGES, unit) for unit in np.eye(len(_STAGES))])
-        upper = self._scale(stage, spread)[:, None] * (mixture @ self._factors)
+        upper = self._times(stage, spread, mixture @ self._factors)
         return np.hstack([-upper[:, ::-1], upper])
 
-    def _scale(self, stage: Array, spread: Array) -> Array:
-        return np.hypot(spread, np.interp(stage, _STAGES, self.floor))
+    def _times(self, stage: Array, spread: Array, factors: Array) -> Array:
+        """A long tail that was learned from sure forecasts must not be multiplied onto an unsure one."""
+        scale = np.hypot(spread, np.interp(stage, _STAGES, self.floor))[:, None]
+        return np.minimum(scale * factors, np.maximum(2 * self.worst, 4 * scale))
 
     @cached_property
     def _factors(self) -> Array:

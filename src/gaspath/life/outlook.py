@@ -12,9 +12,10 @@ from gaspath.life.forecast import Forecast, Forecaster, recent_quality
 from gaspath.life.histories import Histories
 from gaspath.life.onset import Onset
 from gaspath.life.options import Layout
+from gaspath.life.overhauls import Overhauls, clean
 
 # In order of precedence.
-STATUSES = np.array(["failed", "sensor_fault", "older_than_training", "unfamiliar", "ok"])
+STATUSES = np.array(["failed", "sensor_fault", "older_than_training", "unfamiliar", "overhaul_assumed", "ok"])
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Fitted:
     constants: Constants
     law: str
     cleaner: Cleaner
+    overhauls: Overhauls | None
     forecaster: Forecaster
     onset: Onset
     single_reading_onset: Onset
@@ -63,7 +65,7 @@ class Fitted:
     worst_quality: float
 
     def outlook(self, fleet: Fleet, rows: Array) -> Outlook:
-        histories, familiar = self.cleaner.clean(fleet)
+        fleet, histories, familiar = clean(fleet, self.cleaner, self.overhauls)
         older = histories.age[rows] > self.oldest
         forecast = self.forecaster.forecast(histories, rows, familiar[rows] & ~older)
         return self.judge(fleet, histories, rows, forecast, familiar[rows])
@@ -77,6 +79,7 @@ class Fitted:
             recent_quality(histories, rows) < self.worst_quality,
             histories.age[rows] > self.oldest,
             ~familiar | (forecast.misfit > self.worst_misfit),
+            fleet.assumed[rows],
             np.ones(len(rows), bool),
         ]
         scale = fleet.time_scale

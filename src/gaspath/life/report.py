@@ -101,13 +101,12 @@ def _fleet_ranking(model: LifeModel, fleet: Fleet, level: float, horizon: float,
     charts = {}
     for asset in order[:_MOST_CHARTED]:
         one = fleet.take(np.array([asset]))
-        rows = np.unique(
-            np.linspace(one.lives.starts[-2], one.last[0], _FORECASTS_CHARTED).round().astype(int)
-        )
+        rows = np.unique(np.linspace(0, one.last[0], _FORECASTS_CHARTED).round().astype(int))
         truth = np.where(one.broken[-1], one.remaining[rows] / one.time_scale, np.nan)
         outlook = model.fitted.outlook(one, rows)
+        places = np.flatnonzero(rows >= outlook.histories.starts[-2])
         charts[fleet.names[asset]] = asset_charts(
-            model.fitted, outlook, np.arange(len(rows)), truth, level, horizon, unit
+            model.fitted, outlook, places, truth[places], level, horizon, unit
         )
     return _Ranking(
         [fleet.names[asset] for asset in order],

@@ -19,7 +19,7 @@ _MOST_CHANNELS, _MOST_FACTORS = 6, 8
 _MOST_MODES, _FEWEST_IN_MODE = 4, 4
 _SLOW_TERMS = slice(4, 8)
 _FAINT = 0.07  # A channel that moves less than this, in squared units of its noise, is left out.
-_MOST_FREEDOM = 20
+_MOST_FREEDOM, _BORROWED = 20, 6
 
 
 def fit_trend(histories: Histories, shape: Curve) -> Trend:
@@ -35,9 +35,6 @@ def fit_trend(histories: Histories, shape: Curve) -> Trend:
 
     basis, parameters = _basis(shape, weights, means)
     coefficients, noise = _smooth(basis[2::4], weights, means)
-    if not (steady := _never_recovered(basis @ coefficients, noise)).all():
-        failed, weights, means = failed[steady], weights[steady], means[steady]
-        coefficients, noise = _smooth(basis[2::4], weights, means)
     # Slow errors, which a history's smooth curve swallows, mislead as much as quick ones.
     slow = (coefficients - coefficients.mean(axis=0))[:, _SLOW_TERMS] * np.sqrt(weights.sum(axis=1))[
         :, None, None
@@ -125,16 +122,6 @@ def _smooth(basis: Array, weights: Array, means: Array) -> tuple[Array, Array]:
     return coefficients, (1 - doubt) * noise + np.diag(doubt * np.diag(noise) + 1e-6)
 
 
-def _never_recovered(curves: Array, noise: Array) -> Array:
-    """False for the odd asset whose sensors went a good way back to new: an overhaul that nobody marked."""
-    change = curves[:, -1] - curves[:, 0]
-    progress = np.einsum("aps,as->ap", curves, np.linalg.solve(noise, change.T).T)
-    setback = (np.maximum.accumulate(progress, axis=1) - progress).max(axis=1) / np.maximum(
-        np.ptp(progress, axis=1), 1e-300
-    )
-    return setback <= max(0.2, 4 * np.median(setback))
-
-
 def _groups(coefficients: Array) -> Array:
     """Sort assets into groups by how their sensors change, whatever their levels."""
     change = coefficients[:, 1:].reshape(len(coefficients), -1)
@@ -187,11 +174,15 @@ def _share_above(noise: Array | float, total: Array) -> Array:
 def _modes(
     curves: list[tuple[Array, float, float]], log_usage: Array, failed: Array, membership: Array
 ) -> tuple[Mode, ...]:
+    means, spreads = np.transpose([fit_lognormal(log_usage, failed, weight) for weight in membership.T])
+    counts = failed @ membership
+    # A few failures say little about a mode's scatter, so it borrows from the other modes.
+    pooled = counts @ spreads**2 / max(counts.sum() - len(counts), 1)
+    variances = (counts * spreads**2 + _BORROWED * pooled) / (counts - 1 + _BORROWED) * (1 + 1 / counts)
     modes = []
-    for (terms, centre, scale), weight in zip(curves, membership.T, strict=True):
-        mean, spread = fit_lognormal(log_usage, failed, weight)
-        count = float(weight @ failed)
-        spread *= np.sqrt((count + 1) / max(count - 1, 1))
+    for (terms, centre, scale), weight, mean, spread, count in zip(
+        curves, membership.T, means, np.sqrt(variances), counts, strict=True
+    ):
         # Refer the life term to this prior, which also counts the assets that are still running.
         shifted = np.concatenate(
             [terms[:-2], [terms[-2] * spread / scale, terms[-1] + terms[-2] * (mean - centre) / scale]]

@@ -95,9 +95,11 @@ class Chart:
         """Draw a dashed line right across the chart, at one ``x`` or one ``y``."""
         if x is None:
             ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
+            place = {"textposition": "start", "xanchor": "left", "yanchor": "bottom"}
         else:
-            ends = {"yref": "paper", "y0": 0, "y1": 1, "x0": x, "x1": x}
-        caption = {"text": label, "textposition": "middle" if x is None else "end", "font": {"size": 11}}
+            ends = {"yref": "paper", "y0": 0, "y1": 0.9, "x0": x, "x1": x}
+            place = {"textposition": "end", "xanchor": "right", "yanchor": "top"}
+        caption = {"text": label, "textangle": 0, "padding": 2, "font": {"size": 11}, **place}
         style = {"color": colour, "dash": "dash", "width": 1.5}
         self.layout.setdefault("shapes", []).append({"type": "line", "line": style, "label": caption, **ends})
         return self

@@ -1,0 +1,73 @@
+"""Notice an overhaul that nobody marked: well-worn sensors that step back to nearly new, and stay there."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gaspath.core.types import Array
+from gaspath.life.cleaning import Cleaner
+from gaspath.life.fleet import FOUND_OVERHAUL, Fleet
+from gaspath.life.histories import Histories, running_total
+from gaspath.life.onset import Onset
+
+_AFTER, _BEFORE = 5, 8  # Rows averaged on either side of the step.
+CONFIRMING = _AFTER + 2
+"""The most rows between an overhaul and its being found: the first two look like spikes."""
+_LEAST_WEAR = 0.3  # Of that at a typical failure.
+_RECOVERED, _SIGMAS = 0.7, 8
+_LASTING = 0.1  # Of a typical life.
+
+
+@dataclass(frozen=True)
+class Overhauls:
+    projection: Array
+    """The directions of wear, as in :class:`gaspath.life.onset.Onset`."""
+    least_step: float
+
+    @classmethod
+    def fit(cls, fleet: Fleet, histories: Histories) -> Self | None:
+        """None without failures to size the wear by, or if such steps in these logs tend not to last."""
+        life = float(np.median(histories.life[histories.failed])) if histories.failed.any() else 0
+        if not life > 0:
+            return None
+        onset = Onset.fit(histories, life)
+        steps = np.linalg.norm(np.diff(histories.values @ onset.projection, axis=0), axis=1)
+        found = cls(onset.projection, _SIGMAS * float(np.median(steps)) * (1 / _AFTER + 1 / _BEFORE) ** 0.5)
+        rows, wear = found.find(fleet, histories), onset.wear(histories)[0]
+        later = np.column_stack([histories.age[rows] + _LASTING * life])
+        later = histories.rows_before(histories.age, histories.last[histories.asset[rows]], later)[:, 0] - 1
+        relapsed = wear[later] > wear[histories.back(rows, _AFTER)]
+        return None if relapsed.sum() > len(rows) / 4 else found
+
+    def find(self, fleet: Fleet, histories: Histories) -> Array:
+        """The first row of each life by which an overhaul shows, judged from that row's past alone."""
+        weight = histories.quality**4
+        total = running_total(np.column_stack([weight, histories.values @ self.projection * weight[:, None]]))
+        rows = np.flatnonzero(
+            (np.arange(len(weight)) - histories.first >= _AFTER + 2 * _BEFORE) & ~fleet.broken
+        )
+        middle, first = rows + 1 - _AFTER, histories.first[rows]
+        sums = [
+            total[stop] - total[start]
+            for start, stop in ((first, first + _BEFORE), (middle - _BEFORE, middle), (middle, rows + 1))
+        ]
+        new, before, after = (part[:, 1:] / np.maximum(part[:, :1], 1e-9) for part in sums)
+        wear = np.linalg.norm(before - new, axis=1)
+        fall = ((before - after) * (before - new)).sum(axis=1) / np.maximum(wear, 1e-9)
+        shows = np.zeros(len(weight), bool)
+        shows[rows] = (wear > _LEAST_WEAR) & (fall > np.maximum(_RECOVERED * wear, self.least_step))
+        shows[rows] &= np.min([part[:, 0] for part in sums], axis=0) > _AFTER / 2
+        found = histories.first_where(shows)
+        return found[found >= 0]
+
+
+def clean(fleet: Fleet, cleaner: Cleaner, overhauls: Overhauls | None) -> tuple[Fleet, Histories, Array]:
+    """The fleet with a new life from each overhaul found, its histories, and which rows are familiar."""
+    histories, familiar = cleaner.clean(fleet)
+    while overhauls and len(rows := overhauls.find(fleet, histories)):
+        events = fleet.events.copy()
+        events[fleet.order[rows]] = FOUND_OVERHAUL
+        fleet = replace(fleet, events=events)
+        histories, familiar = cleaner.clean(fleet)
+    return fleet, histories, familiar
