@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gaspath.control import scalars
 from gaspath.control.flights import Flights, squared_errors, valve_activity
@@ -25,10 +26,10 @@ EVALUATIONS = 8_000
 # The tuner aims inside the bounds, which leaves room for trims and noise that it has not seen. The bound on
 # the modulus keeps it from a resonance that slips between the other two margins.
 _AIM, _AIMED_ACTIVITY = Margins(PHASE_MARGIN + 1.5, GAIN_MARGIN + 0.3, 0.42), 0.9 * MOST_ACTIVITY
-# Each degree, dB and unit of modulus missed, and each e-fold of activity, adds this to the cost's logarithm.
+# Each degree, dB and unit of modulus missed, and each e-fold of activity, raises the cost by this share.
 _PENALTIES, _ACTIVITY_PENALTY = np.array([0.1, 0.6, 10.0]), 4.0
-_HOPELESS, _UNFLOWN = 3.0, 20.0
-"""A candidate with a larger penalty is not flown, and has this much more added."""
+_HOPELESS, _UNFLOWN = 30.0, 1e3
+"""A candidate with a larger penalty is not flown, and costs this many times its penalty."""
 INERTIA_RANGE = 20.0
 _LIGHT_ROTOR_GAINS = (1.0, 1.0, 0.83)
 """What adaptation settles on under a rotor 20% lighter, given its dead zone."""
@@ -135,23 +136,23 @@ class Objective:
         laws = standard_laws.view(np.uint8).copy().view(standard_laws.dtype)
         laws["regulator"] = plain_values(regulator)
         laws["regulator"]["anticipation"] = standard_laws["regulator"]["anticipation"]
-        levels = _THOROUGH_LEVELS if self.thorough else _LEVELS
-        by_case = self.linearised.table(laws, slope_grid(regulator, levels)).min(axis=1)
-        by_case[-len(self._some_points) :, 1:] = np.inf
-        margins = by_case.min(axis=0)
-        penalty = _PENALTIES @ np.maximum(np.subtract(_AIM, margins), 0.0)
-        modulus = self.saturated.table(laws, slope_grid(regulator, 2))[..., 2].min()
-        penalty += _PENALTIES[2] * max(_SATURATED_MODULUS - modulus, 0.0)
-        penalty += max(
-            1.0 - _resting_integral_gain(regulator) / _resting_integral_gain(self.loop.standard), 0.0
-        )
+        margins = self.linearised.table(laws, slope_grid(regulator, _THOROUGH_LEVELS if self.thorough else _LEVELS))
+        margins[-len(self._some_points) :, :, 1:] = np.inf
+        moduli = self.saturated.table(laws, slope_grid(regulator, 2))[..., 2]
+        resting = _resting_integral_gain(regulator) / _resting_integral_gain(self.loop.standard)
+        penalty = self._penalty(_PENALTIES * (_AIM - margins.min(axis=1)))
+        penalty += self._penalty(_PENALTIES[2] * (_SATURATED_MODULUS - moduli)) + self._penalty(1.0 - resting)
         if not penalty < _HOPELESS:
-            return math.exp(penalty + _UNFLOWN)
+            return _UNFLOWN * penalty
         errors, activity = self._fly(laws)
         if self.loop.rig.noise:
-            busiest = (activity / standard_activity).max()
-            penalty += _ACTIVITY_PENALTY * math.log(max(busiest / _AIMED_ACTIVITY, 1.0))
-        return relative_cost(errors, standard_errors) * math.exp(penalty)
+            penalty += self._penalty(_ACTIVITY_PENALTY * np.log(activity / standard_activity / _AIMED_ACTIVITY))
+        return relative_cost(errors, standard_errors) * (1.0 + penalty)
+
+    def _penalty(self, shortfalls: ArrayLike) -> float:
+        """A simplex sticks on sharp edges, so only the thorough cost has them, to hold each bound exactly."""
+        missed = np.maximum(shortfalls, 0.0)
+        return float(missed.max() if self.thorough else np.square(missed).sum())
 
 
 def train(objective: Objective, form: Form, evaluations: int, workers: int) -> Found:
