@@ -1,0 +1,1 @@
+"""The link between engines on board and a ground station."""
