@@ -112,7 +112,9 @@ def elsewhere():
     halves = [{name: values[rows] for name, values in other.items()} for rows in (odd, ~odd)]
     speeds = ("N1_{e}", "FF_{e}", "EGT_{e}", "TAT", "PT")
     cases = {
-        "another aircraft, half of its one flight": lambda: held_out(in_turn(halves), [ENGINES], FLIGHT_UNITS),
+        "another aircraft, half of its one flight": lambda: held_out(
+            in_turn(halves), [ENGINES], FLIGHT_UNITS
+        ),
         "at 1 Hz": lambda: held_out(in_turn(recorded_flights(every=4)), [ENGINES], FLIGHT_UNITS),
         "a row every 10 s": lambda: held_out(in_turn(recorded_flights(every=40)), [ENGINES], FLIGHT_UNITS),
         "fitted at 4 Hz, run at 1 Hz": lambda: held_out(
@@ -129,7 +131,9 @@ def elsewhere():
             in_turn(recorded_flights(every=4)), [ENGINES], FLIGHT_UNITS, "N2_{e}", speeds, size=3.0
         ),
     }
-    print_table("Away from the usual case [rms]", HELD_OUT_HEADER, ((name, *run()) for name, run in cases.items()))
+    print_table(
+        "Away from the usual case [rms]", HELD_OUT_HEADER, ((name, *run()) for name, run in cases.items())
+    )
 
 
 def peers():
@@ -142,19 +146,29 @@ def peers():
         for engine in ENGINES:
             names = [f"EGT_{engine}", *(f"EGT_{other}" for other in ENGINES if other != engine)]
             names += dict.fromkeys(name.replace("{e}", each) for name in FLIGHT_INPUTS for each in ENGINES)
-            memory = np.concatenate([np.c_[*(one[name] for name in names)][_running(one)] for one in training])
+            memory = np.concatenate(
+                [np.c_[*(one[name] for name in names)][_running(one)] for one in training]
+            )
             queries = np.c_[*(flight[name] for name in names)]
             drifts = np.c_[np.zeros(len(queries)), *(d for e, d in ramps(flight, seed) if e == engine)]
             residual = linear_residual(memory, queries)[:, None] + drifts
             for ratio in ratios:
-                errors.setdefault(("Kalman", ratio), []).append(kalman_bias(residual, running, ratio) - drifts)
+                errors.setdefault(("Kalman", ratio), []).append(
+                    kalman_bias(residual, running, ratio) - drifts
+                )
             shifted = [np.c_[queries[:, 0] + drift, queries[:, 1:]] for drift in drifts.T]
-            residuals = np.stack([rows[:, 0] - np.array(aakr(memory[::4], rows, bandwidths)) for rows in shifted], 2)
+            residuals = np.stack(
+                [rows[:, 0] - np.array(aakr(memory[::4], rows, bandwidths)) for rows in shifted], 2
+            )
             for bandwidth, residual in zip(bandwidths, residuals, strict=True):
                 for gain in gains:
-                    errors.setdefault(("AAKR", bandwidth, gain), []).append(smooth(residual, gain, running) - drifts)
+                    errors.setdefault(("AAKR", bandwidth, gain), []).append(
+                        smooth(residual, gain, running) - drifts
+                    )
     _, left, moved, *_ = held_out(pairs, [ENGINES], FLIGHT_UNITS)
-    figures = {key: (rms(e[:, 1:] for e in parts), rms(e[:, 0] for e in parts)) for key, parts in errors.items()}
+    figures = {
+        key: (rms(e[:, 1:] for e in parts), rms(e[:, 0] for e in parts)) for key, parts in errors.items()
+    }
     choices = {
         "AAKR": lambda key: key[0] == "AAKR" and key[2] == 1,
         "AAKR with its residual smoothed": lambda key: key[0] == "AAKR",
@@ -168,7 +182,9 @@ def peers():
 
 def _running(flight):
     """All engines at idle or above, for the last half minute."""
-    idle = np.all([(flight[f"N2_{engine}"] > 46) & (flight[f"FF_{engine}"] > 200) for engine in ENGINES], axis=0)
+    idle = np.all(
+        [(flight[f"N2_{engine}"] > 46) & (flight[f"FF_{engine}"] > 200) for engine in ENGINES], axis=0
+    )
     return idle & np.roll(idle, 30)
 
 
@@ -195,13 +211,18 @@ def _cmapss_wear(subset):
     rows = np.loadtxt(DATA / "life" / "cmapss" / f"train_{subset}.txt")
     columns = dict(zip(CMAPSS.split(), rows.T, strict=False))
     columns["T50"] = columns["T50"] / 1.8
-    lives = [{name: values[columns["unit"] == unit] for name, values in columns.items()} for unit in np.unique(columns["unit"])]
+    lives = [
+        {name: values[columns["unit"] == unit] for name, values in columns.items()}
+        for unit in np.unique(columns["unit"])
+    ]
     new = [{name: values[:NEW_CYCLES] for name, values in life.items()} for life in lives[::2]]
     model = fit(new, "T50", CMAPSS_INPUTS, time="cycle", serial="unit", units={"T50": "K"})
     rng, outcomes = np.random.default_rng(0), []
     for life in lives[1::2]:
         regime = np.unique(np.round(life["altitude"]), return_inverse=True)[1]
-        usual = np.array([np.mean([*life["T50"][regime == number][:5]]) for number in range(regime.max() + 1)])
+        usual = np.array(
+            [np.mean([*life["T50"][regime == number][:5]]) for number in range(regime.max() + 1)]
+        )
         change = life["T50"] - usual[regime]
         progress = life["cycle"] / life["cycle"][-1]
         trend = np.polyval(np.polyfit(progress**4, change, 1), progress**4)
@@ -252,12 +273,22 @@ def slow():
             model, rng, size = _turboshaft_model(seed), np.random.default_rng(100 + seed), (-1) ** seed * 5.0
             healthy = [fly(rng) for _ in range(50)]
             drifts = np.linspace(0, size, 50 * len(healthy[0][TARGET])).reshape(50, -1)
-            logs = [as_log({**one, TARGET: one[TARGET] + drift}) for one, drift in zip(healthy, drifts, strict=True)]
+            logs = [
+                as_log({**one, TARGET: one[TARGET] + drift})
+                for one, drift in zip(healthy, drifts, strict=True)
+            ]
             result, quiet = replay(model, logs), _in_a_row(model, healthy)
             last = result.table.frame.filter(file="log 50")
             first = next((event.file for event in result.events if event.finding.status == "drift"), "never")
             alarms = int(np.isin(quiet["finding"], FALSE_ALARMS).sum())
-            yield size, last["drift"][-1], first, (last["status"] == "drift").mean(), rms([quiet["drift"]]), alarms
+            yield (
+                size,
+                last["drift"][-1],
+                first,
+                (last["status"] == "drift").mean(),
+                rms([quiet["drift"]]),
+                alarms,
+            )
 
     header = ("injected [K]", "estimate [K]", "first reported", "share of last flight reported")
     print_table("Slow drift", (*header, "healthy moved [K]", "false alarms"), rows())
@@ -271,11 +302,15 @@ def published():
             rng = np.random.default_rng(0)
             logs = [published_flight(rng) for _ in range(26)]
             noise = SensorErrors(noise=share * np.std([log[TARGET] for log in logs]))
-            logs = [as_log({**log, TARGET: noise.apply(log["time"], log[TARGET], rng).measured}) for log in logs]
+            logs = [
+                as_log({**log, TARGET: noise.apply(log["time"], log[TARGET], rng).measured}) for log in logs
+            ]
             read = read_logs(logs, TARGET, INPUTS)
             model, learned = fit_logs(replace(read, logs=read.logs[:6]), seed=0)
             trials = [
-                Trial.of(log, 0, published_drift(rng.uniform(0, 100)).apply(log.time, 0 * log.time, rng).drift)
+                Trial.of(
+                    log, 0, published_drift(rng.uniform(0, 100)).apply(log.time, 0 * log.time, rng).drift
+                )
                 for log in read.logs[6:]
             ]
             for method in METHODS:

@@ -64,7 +64,11 @@ def torch_cell(parameters):
         cell = forget.sigmoid() * cell + entry.sigmoid() * candidate.tanh() + inflow
         return output.sigmoid() * cell.tanh(), cell
 
-    return [tensor for pair in tensors.values() for tensor in pair], step, lambda hidden: dense("output", hidden)
+    return (
+        [tensor for pair in tensors.values() for tensor in pair],
+        step,
+        lambda hidden: dense("output", hidden),
+    )
 
 
 def torch_train(parameters, examples, seed=0):
@@ -102,7 +106,10 @@ def torch_namespace():
 
     same = ("abs", "exp", "log", "sqrt", "tanh", "isnan", "where", "reshape", "ones_like", "zeros_like")
     return SimpleNamespace(
-        **{name: getattr(torch, name) for name in (*same, "full_like", "concat", "stack", "argmax", "float64")},
+        **{
+            name: getattr(torch, name)
+            for name in (*same, "full_like", "concat", "stack", "argmax", "float64")
+        },
         max=torch.amax,
         maximum=bounded(torch.maximum, torch.clamp_min),
         minimum=bounded(torch.minimum, torch.clamp_max),

@@ -99,7 +99,10 @@ def _cell_steps(parameters, features):
 def _alone(model, paths, rows):
     tables = [read_table(path) for path in paths]
     flown = sum(np.ptp(table.numbers("time")) for table in tables)
-    yield "replay of four engines at 4 Hz [times real time]", flown / timed(lambda: replay(model, tables), 3)[0]
+    yield (
+        "replay of four engines at 4 Hz [times real time]",
+        flown / timed(lambda: replay(model, tables), 3)[0],
+    )
     for repeats in (1, 4):
         many = rows * repeats
         tracemalloc.start()
@@ -111,4 +114,7 @@ def _alone(model, paths, rows):
         saved, output = Path(folder, "egt.gaspath"), Path(folder, "corrected.parquet")
         options = ("--target", TARGET, "--inputs", INPUTS, "--engines", ENGINES, "-o", saved)
         yield "`sensor fit`, three flights [s]", timed_command("sensor", "fit", *paths[:3], *options)[0]
-        yield "`sensor correct`, one flight [s]", timed_command("sensor", "correct", saved, paths[3], "-o", output)[0]
+        yield (
+            "`sensor correct`, one flight [s]",
+            timed_command("sensor", "correct", saved, paths[3], "-o", output)[0],
+        )

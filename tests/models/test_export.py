@@ -25,4 +25,6 @@ def test_refusals_give_the_reason(run, tmp_path, tool, output, message):
 def test_a_missing_extra_is_named(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ndonnx", None)
     write_model(tmp_path / "model.gaspath", ModelCard("sensor", "any"), {})
-    assert "gaspath[onnx]" in run("export", tmp_path / "model.gaspath", "-o", tmp_path / "x.onnx", status=2).err
+    assert (
+        "'onnx' extra" in run("export", tmp_path / "model.gaspath", "-o", tmp_path / "x.onnx", status=2).err
+    )

@@ -29,7 +29,8 @@ def make_flight(seed, engines="1234"):
             f"EGT_{engine}": probe - 273.15 + day + rng.normal(0, 0.4) + rng.normal(0, 0.7, ROWS),
             f"N1_{engine}": speed + rng.normal(0, 0.05, ROWS),
             f"N2_{engine}": np.sqrt(theta * 95 * corrected) + rng.normal(0, 0.05, ROWS),
-            f"FF_{engine}": running * delta * np.sqrt(theta) * (200 + 0.3 * corrected**2) + rng.normal(0, 3, ROWS),
+            f"FF_{engine}": running * delta * np.sqrt(theta) * (200 + 0.3 * corrected**2)
+            + rng.normal(0, 3, ROWS),
             f"ESN_{engine}": np.full(ROWS, 7000.0 + int(engine)),
         }
     return columns
@@ -55,7 +56,13 @@ def fitted():
         if (engines, method) not in models:
             healthy = [make_flight(seed) for seed in range(6)]
             models[engines, method] = fit(
-                healthy, "EGT_{e}", INPUTS, engines=list(engines), serial="ESN_{e}", units=UNITS, method=method
+                healthy,
+                "EGT_{e}",
+                INPUTS,
+                engines=list(engines),
+                serial="ESN_{e}",
+                units=UNITS,
+                method=method,
             )
         return models[engines, method]
 

@@ -46,7 +46,18 @@ def test_a_state_file_joins_two_calls_into_one(run, folder):
     for name in ("first.csv", "second.csv"):
         run("sensor", "correct", "egt.gaspath", name, "-o", "out.csv", "--state", "state.json")
     assert_frame_equal(pl.read_csv("out.csv"), pl.read_csv("both.csv").tail(6000))
-    run("sensor", "correct", "egt.gaspath", "first.csv", "-o", "out.csv", "--state", "state.json", "--reset", "2")
+    run(
+        "sensor",
+        "correct",
+        "egt.gaspath",
+        "first.csv",
+        "-o",
+        "out.csv",
+        "--state",
+        "state.json",
+        "--reset",
+        "2",
+    )
     assert pl.read_csv("out.csv")["drift [degC]"][1] == 0
 
 
@@ -105,7 +116,9 @@ def test_compare_scores_every_method_clean_and_noisy(run, flight, tmp_path, monk
         pl.DataFrame(flight(seed)).write_parquet(tmp_path / f"{seed}.parquet")
     found = json.loads(run("sensor", "compare", tmp_path, *FIT, "--json").out)
     methods = ["filter", "drift-gate-lstm", "lstm", "rbf", "mlp"]
-    assert [(one["method"], one["noise"]) for one in found["scores"]] == [(m, n) for n in (0, 0.025) for m in methods]
+    assert [(one["method"], one["noise"]) for one in found["scores"]] == [
+        (m, n) for n in (0, 0.025) for m in methods
+    ]
     assert all(one["rmse"] < found["uncorrected_rmse"] for one in found["scores"])
 
 

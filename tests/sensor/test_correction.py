@@ -83,7 +83,9 @@ def test_one_row_a_flight():
 
 
 def test_another_channel_has_a_bound_of_its_own(flight, ramp):
-    model = fit([flight(seed) for seed in range(4)], "N2_{e}", ["N1_{e}", "FF_{e}", "TAT", "PT"], engines=[1, 2, 3])
+    model = fit(
+        [flight(seed) for seed in range(4)], "N2_{e}", ["N1_{e}", "FF_{e}", "TAT", "PT"], engines=[1, 2, 3]
+    )
     assert model.limit == pytest.approx(0.05 * 93, rel=0.05)
     found = model.correct(flight(N2_2=-3 * ramp)).filter(engine="2")
     assert found["drift"][1300] == pytest.approx(-3 * ramp[1300], abs=0.4)

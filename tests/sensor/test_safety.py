@@ -83,7 +83,9 @@ def test_a_broken_sensor_is_a_fault_and_moves_nothing(corrected, flight, errors)
 
 def test_spikes_are_not_drift(corrected, flight):
     log = flight()
-    log["EGT_1"] = SensorErrors(spike=200, spike_share=0.01).apply(TIME, log["EGT_1"], np.random.default_rng(1))[0]
+    log["EGT_1"] = SensorErrors(spike=200, spike_share=0.01).apply(
+        TIME, log["EGT_1"], np.random.default_rng(1)
+    )[0]
     found = corrected(log)
     assert np.abs(found["drift"]).max() < 1.5
 

@@ -79,7 +79,11 @@ def test_onnx_runtime_gives_the_same_numbers(run, fitted, eventful, tmp_path, en
     state, steps = np.zeros(session.get_inputs()[-1].shape), []
     for row in rows_of(eventful):
         inputs = [[row[name.replace("{e}", engine)] for name in model.channels.inputs] for engine in engines]
-        given = {"time": [row["time"]], "measured": [row[f"EGT_{engine}"] for engine in engines], "inputs": inputs}
+        given = {
+            "time": [row["time"]],
+            "measured": [row[f"EGT_{engine}"] for engine in engines],
+            "inputs": inputs,
+        }
         outputs = session.run(None, {"state": state, **{name: np.array(one) for name, one in given.items()}})
         steps.append(dict(zip(names, outputs, strict=True)))
         state = steps[-1]["next_state"]
@@ -102,7 +106,9 @@ def test_stepping_imports_no_heavy_library(fitted, flight, tmp_path):
         f"import gaspath, sys; model = gaspath.load(sys.argv[1]); model.step(model.init(), {rows_of(flight())[0]});"
         "print([name for name in ('jax', 'numba', 'scipy', 'sklearn', 'pint') if name in sys.modules])"
     )
-    done = subprocess.run([sys.executable, "-c", script, tmp_path / "egt.gaspath"], capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "egt.gaspath"], capture_output=True, check=True
+    )
     assert done.stdout.strip() == b"[]"
 
 

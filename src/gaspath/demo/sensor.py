@@ -24,7 +24,9 @@ def run(folder: Path) -> list[Chapter]:
         f"From {_HEALTHY_FLIGHTS} healthy flights, the other instruments predict the gas temperature to "
         f"{model.card.scores['reference_rmse']:.1f} K rms on flights held out.",
         folder / "t45.html",
-        (f"gaspath sensor fit healthy --target {TARGET} --inputs {','.join(INPUTS)} --simulated -o t45.gaspath",),
+        (
+            f"gaspath sensor fit healthy --target {TARGET} --inputs {','.join(INPUTS)} --simulated -o t45.gaspath",
+        ),
     )
     return [learning, _drifting(folder, model, rng), _worn(folder, model)]
 
@@ -34,7 +36,9 @@ def _drifting(folder: Path, model: SensorModel, rng: np.random.Generator) -> Cha
     time = flight["time"]
     surge = _SURGE * np.exp(-(((time - 800) / 8) ** 2))
     true, onset = flight[TARGET] + surge, 200.0
-    errors = SensorErrors(onset=onset, ramp=_DRIFT / (time[-1] - onset), sine=0.5, dropout=(1000, 1020), fill=0.0)
+    errors = SensorErrors(
+        onset=onset, ramp=_DRIFT / (time[-1] - onset), sine=0.5, dropout=(1000, 1020), fill=0.0
+    )
     sensed = errors.apply(time, true, rng)
     _write(folder / "drifting", [{**flight, TARGET: sensed.measured}])
     found = _correct(folder, "drifting", model)
@@ -52,7 +56,9 @@ def _drifting(folder: Path, model: SensorModel, rng: np.random.Generator) -> Cha
 
 def _worn(folder: Path, model: SensorModel) -> Chapter:
     losses = np.linspace(0, _WEAR, _WEAR_FLIGHTS)
-    flights = [fly(np.random.default_rng([1, n]), compressor_efficiency_change=loss) for n, loss in enumerate(losses)]
+    flights = [
+        fly(np.random.default_rng([1, n]), compressor_efficiency_change=loss) for n, loss in enumerate(losses)
+    ]
     _write(folder / "worn", flights)
     unworn = fly(np.random.default_rng([1, _WEAR_FLIGHTS - 1]))[TARGET]
     found = _correct(folder, "worn", model)

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from gaspath.core.errors import GaspathError
+from gaspath.core.extras import require_extra
 from gaspath.files.model_file import read_model
 from gaspath.files.output import check_output, replacing
 from gaspath.models.loading import load
@@ -29,11 +30,9 @@ def export(model: str | Path, output: str | Path) -> dict[str, list[str]]:
     tool = read_model(model).card.tool
     if tool in _REFUSALS:
         raise GaspathError(f"{model} is a {tool} model and cannot be exported: {_REFUSALS[tool]}.")
-    try:
-        import ndonnx
-        import onnx
-    except ImportError as error:
-        raise GaspathError("Export needs the ONNX extra: pip install 'gaspath[onnx]'.") from error
+    require_extra("onnx", "Export")
+    import ndonnx
+    import onnx
 
     loaded = load(model)
     shapes, function, metadata = import_module(f"gaspath.{tool}.export").graph(loaded)

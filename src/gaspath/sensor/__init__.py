@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gaspath.sensor.model import Reading, SensorModel
     from gaspath.sensor.replaying import Replay, replay
     from gaspath.sensor.reports import replay_report
+    from gaspath.sensor.retraining import Retrained, retrain
     from gaspath.sensor.simulate import SensorErrors
     from gaspath.sensor.state import State
     from gaspath.sensor.status import Finding
@@ -18,6 +19,7 @@ __all__ = [
     "Finding",
     "Reading",
     "Replay",
+    "Retrained",
     "SensorErrors",
     "SensorModel",
     "State",
@@ -25,6 +27,7 @@ __all__ = [
     "fit",
     "replay",
     "replay_report",
+    "retrain",
 ]
 __getattr__ = lazy_names(
     __name__,
@@ -32,6 +35,7 @@ __getattr__ = lazy_names(
         "Finding": "status",
         "Reading": "model",
         "Replay": "replaying",
+        "Retrained": "retraining",
         "SensorErrors": "simulate",
         "SensorModel": "model",
         "State": "state",
@@ -39,5 +43,6 @@ __getattr__ = lazy_names(
         "fit": "fitting.fit",
         "replay": "replaying",
         "replay_report": "reports",
+        "retrain": "retraining",
     },
 )

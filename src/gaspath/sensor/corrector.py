@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from gaspath.core.types import Array
 from gaspath.sensor.clock import Clock, Tick
 from gaspath.sensor.drift import DriftFilter
 from gaspath.sensor.evidence import Columns, Scatter, rebase
@@ -32,6 +33,11 @@ class Corrector:
     network: Network | None
     bound: float
     """The default limit of a correction, and the size of drift that the guards are scaled to."""
+
+    @property
+    def usual_errors(self) -> Array:
+        """Per channel, the rms of the whole residual on healthy flights that the fit held out."""
+        return self.scatter.spread[-1 - len(self.reference.witnesses) :]
 
     def run(
         self, memory: Memory, time: Any, measured: Any, inputs: Any, limit: float, band: float
@@ -67,7 +73,11 @@ class Corrector:
 
         own_column = Columns(own, columns.variance[..., :1], columns.wander[..., :1])
         means = self.filter.bank.update(
-            memory, "drift", own_column, (tick.elapsed * counted)[..., None], clock.sparseness(xp, tick.elapsed)
+            memory,
+            "drift",
+            own_column,
+            (tick.elapsed * counted)[..., None],
+            clock.sparseness(xp, tick.elapsed),
         )
         if self.network is None:
             drift, certain = self.filter.estimate(xp, means)
@@ -76,7 +86,9 @@ class Corrector:
             certain = xp.abs(drift) > self.network.detector.threshold
         drift = withdraw(memory, drift, testimony, tick.elapsed * familiar, clock)
         # A large correction is reported even where it is not beyond doubt.
-        drifting = xp.abs(drift) > xp.where(certain, self.filter.least_drift, xp.full_like(drift, self.bound / 2))
+        drifting = xp.abs(drift) > xp.where(
+            certain, self.filter.least_drift, xp.full_like(drift, self.bound / 2)
+        )
         drift = xp.minimum(xp.maximum(drift, -limit), limit)
 
         recent = means.mean[:, :, 0, 0]
@@ -107,9 +119,7 @@ class Corrector:
             "finding": finding,
         }
 
-    def _testimony(
-        self, memory: Memory, columns: Columns, usable: Any, tick: Tick
-    ) -> Testimony:
+    def _testimony(self, memory: Memory, columns: Columns, usable: Any, tick: Tick) -> Testimony:
         if self.witnesses is not None:
             return self.witnesses.watch(memory, columns, usable, tick.elapsed, self.clock)
         never = usable & ~usable

@@ -24,20 +24,29 @@ _SEA_LEVEL_SCALE_HEIGHT = 8400.0
 
 
 def fly(
-    rng: np.random.Generator, duration: float = 1200.0, rate: float = 1.0, **health: float | Array
+    rng: np.random.Generator,
+    duration: float = 1200.0,
+    rate: float = 1.0,
+    *,
+    loads: tuple[float, float] = (0.3, 0.8),
+    altitudes: tuple[float, float] = (500.0, 3000.0),
+    days: tuple[float, float] = (-12.0, 12.0),
+    **health: float | Array,
 ) -> dict[str, Array]:
-    """One flight's columns: legs at 30-80% of the available power, up to 3,000 m, on a day of ISA ± 12 K.
+    """One flight's columns: eight legs of steady power during a climb, a cruise and a descent.
 
-    ``duration`` is in seconds and ``rate`` in hertz. ``health`` takes the engine's health parameters, such
-    as ``compressor_efficiency_change=-0.02``, each a number or a value per sample.
+    ``duration`` is in seconds and ``rate`` in hertz. Each leg's share of the available power is drawn from
+    the range ``loads``, the cruise's height in metres from ``altitudes``, and the day's kelvins over ISA
+    from ``days``. ``health`` takes the engine's health parameters, such as
+    ``compressor_efficiency_change=-0.02``, each a number or a value per sample.
     """
     time = np.arange(0.0, duration, 1 / rate)
-    altitude = np.interp(time / duration, [0, 0.4, 0.6, 1], [0, *[rng.uniform(500, 3000)] * 2, 0])
+    altitude = np.interp(time / duration, [0, 0.4, 0.6, 1], [0, *[rng.uniform(*altitudes)] * 2, 0])
     starts = np.linspace(0, duration, _LEGS, endpoint=False)
     corners = np.stack([starts + _LEG_CHANGE, starts + duration / _LEGS], axis=1).ravel()
-    load = np.interp(time, corners, np.repeat(rng.uniform(0.3, 0.8, _LEGS), 2))
+    load = np.interp(time, corners, np.repeat(rng.uniform(*loads, _LEGS), 2))
     load *= np.exp(-altitude / _SEA_LEVEL_SCALE_HEIGHT)
-    return _record(time, load, rng, 1.0, altitude=altitude, delta_isa=rng.uniform(-12, 12), **health)
+    return _record(time, load, rng, 1.0, altitude=altitude, delta_isa=rng.uniform(*days), **health)
 
 
 def published_flight(rng: np.random.Generator) -> dict[str, Array]:

@@ -43,9 +43,7 @@ class Witnesses:
     """Mean squared standard scores: ``jump`` for one sample, ``calm`` and ``alarm`` for the means."""
     bank: Bank
 
-    def watch(
-        self, memory: Memory, columns: Columns, usable: Any, elapsed: Any, clock: Clock
-    ) -> Testimony:
+    def watch(self, memory: Memory, columns: Columns, usable: Any, elapsed: Any, clock: Clock) -> Testimony:
         xp = memory.xp
         own = Columns(*(xp.take(values, self.columns, axis=2) for values in columns))
         jumped = ((own.residual**2 * self.precision / own.variance) @ self.groups > self.jump)[..., 0]

@@ -83,7 +83,7 @@ class SensorModel:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells this model's states from those of any other."""
+        """Tells this model's states from those of any other fit. Retraining leaves it as it is."""
         digest = hashlib.sha256(f"{self.card.method} {self.channels.engines}".encode())
         digest.update(self.corrector.reference.weights.tobytes())
         return digest.hexdigest()[:16]

@@ -84,6 +84,30 @@ class Terms:
 
 
 @dataclass(frozen=True)
+class Ramps:
+    """Terms that are zero until an input passes a knot, each times a partner: an input, or 1 after the last."""
+
+    inputs: Array
+    knots: Array
+    signs: Array
+    partners: Array
+
+    def expand(self, xp: Any, position: Any) -> Any:
+        past = xp.maximum((xp.take(position, self.inputs, axis=2) - self.knots) * self.signs, 0.0)
+        partners = xp.concat([position, xp.ones_like(position[..., :1])], axis=2)
+        return past * xp.take(partners, self.partners, axis=2)
+
+
+@dataclass(frozen=True)
+class Extension:
+    """What retraining has added for regimes beyond the first fit. All engines share it."""
+
+    ramps: Ramps
+    weights: Array
+    """(ramp, channel)."""
+
+
+@dataclass(frozen=True)
 class Reference:
     """A regression of every channel for every engine."""
 
@@ -95,11 +119,14 @@ class Reference:
     """(engine, term, channel)."""
     intercepts: Array
     """(engine, channel)."""
+    extension: Extension | None = None
 
     def compare(self, xp: Any, point: Point, measured: Any) -> tuple[Any, Any]:
         """The predicted target, and each channel's residual: the target's is in its own unit."""
         by_engine = xp.permute_dims(self.terms.expand(xp, point), (1, 0, 2)) @ self.weights
         expected = xp.permute_dims(by_engine, (1, 0, 2)) + self.intercepts
+        if self.extension is not None:
+            expected = expected + self.extension.ramps.expand(xp, point.position) @ self.extension.weights
         predicted = expected[..., 0] * point.factor - self.frame.target_zero
         disagreement = xp.take(point.position, self.witnesses, axis=2) - expected[..., 1:]
         return predicted, xp.concat([(measured - predicted)[..., None], disagreement], axis=2)

@@ -51,12 +51,16 @@ class Regimes:
         scores = point.position @ self.position_slopes + point.lags @ self.lag_slopes + self.offsets
         return xp.argmax(scores, axis=2)
 
+    def excess(self, xp: Any, position: Any) -> Any:
+        """How far each input is outside its range; negative inside."""
+        return xp.abs(position - self.middle) - self.half_range
+
     def find(self, xp: Any, point: Point) -> Regime:
         index = self.nearest(xp, point)
         facts = look_up(xp, self.facts, index)
         modelled = facts[..., 0] > 0.0
         offset = point.position - self.middle
-        outside = xp.max((xp.abs(offset) - self.half_range) / self.margin, axis=2)
+        outside = xp.max(self.excess(xp, point.position) / self.margin, axis=2)
         return Regime(
             index,
             modelled,

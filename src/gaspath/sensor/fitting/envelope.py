@@ -2,13 +2,14 @@
 
 import warnings
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gaspath.core.types import Array
 from gaspath.sensor.fitting.frames import Located
 from gaspath.sensor.fitting.regression import choose_terms
+from gaspath.sensor.reference import Frame, Point
 from gaspath.sensor.regimes import Regimes
 
 _REGIMES, _SAMPLES_PER_REGIME, _MOST_CLUSTERED = 24, 150, 6000
@@ -30,6 +31,26 @@ class Envelope(NamedTuple):
     """(sample, engine): what each located sample counts for in the regression."""
 
 
+class Axes(NamedTuple):
+    """Take an operating point into the space in which regimes are clustered."""
+
+    by_position: Array
+    by_lag: Array
+
+    @classmethod
+    def of(cls, frame: Frame, outside: Array) -> Self:
+        # Lags of like length are summed. That tells a start from a shutdown, and a transient from steady running.
+        return cls(np.diag(np.where(outside, _OUTSIDE_WEIGHT, 1.0)), _lag_pairs(frame.lag_inputs))
+
+    def place(self, point: Point) -> Array:
+        return np.concatenate([point.position @ self.by_position, point.lags @ self.by_lag], axis=2)
+
+    def scores(self, centres: Array) -> tuple[Array, Array, Array]:
+        """The slopes and offsets with which ``Regimes`` finds the nearest of ``centres``."""
+        positions, lags = np.split(centres.T, [len(self.by_position)])
+        return self.by_position @ positions, self.by_lag @ lags, -0.5 * (centres**2).sum(axis=1)
+
+
 def cluster(points: Array, count: int, seed: int) -> Array:
     """The centres of at most ``count`` clusters of the rows, by k-means."""
     from scipy.cluster.vq import kmeans2
@@ -49,10 +70,8 @@ def nearest_centre(points: Array, centres: Array) -> Array:
 def fit_envelope(located: Located, complete: Array, outside: Array, bound: float, seed: int) -> Envelope:
     """Sort the samples into those that a regression can follow and the rest, and cluster each kind."""
     point = located.point
-    by_position = np.diag(np.where(outside, _OUTSIDE_WEIGHT, 1.0))
-    # Lags of like length are summed, which tells a start from a shutdown and a transient from steady running.
-    by_lag = _lag_pairs(located.frame.lag_inputs)
-    space = np.concatenate([point.position @ by_position, point.lags @ by_lag], axis=2)
+    axes = Axes.of(located.frame, outside)
+    space = axes.place(point)
     count = int(np.clip(complete.sum() // _SAMPLES_PER_REGIME, 1, _REGIMES))
 
     rough = nearest_centre(space, cluster(space[complete], 2 * count - 1, seed))
@@ -75,11 +94,8 @@ def fit_envelope(located: Located, complete: Array, outside: Array, bound: float
     # A tenth of the range below idle may be no fuel at all, so a positive input also keeps most of its least.
     least = low + located.frame.centre / located.frame.scale
     low += np.where(~outside & (least > 0), np.maximum(margin - _BELOW_LEAST * least, 0.0), 0.0)
-    inputs = len(outside)
     regimes = Regimes(
-        position_slopes=by_position @ centres[:, :inputs].T,
-        lag_slopes=by_lag @ centres[:, inputs:].T,
-        offsets=-0.5 * (centres**2).sum(axis=1),
+        *axes.scores(centres),
         facts=np.c_[modelled, np.zeros((len(centres), 3))],
         middle=(low + high) / 2,
         half_range=(high - low) / 2,

@@ -100,11 +100,16 @@ def locate(
     frame = Frame(
         similarity, centre, scale, np.repeat(1 / constants, len(followed)), np.tile(followed, len(constants))
     )
+    return Located(frame, thinned_points(healthy, validity, frame, stride), healthy.measured[::stride])
+
+
+def thinned_points(healthy: Healthy, validity: Validity, frame: Frame, stride: int) -> Point:
+    """The operating point of every ``stride``-th sample."""
     parts = [
         [part[-rows.start % stride :: stride].copy() for part in point]
         for rows, point in points(healthy, validity, frame)
     ]
-    return Located(frame, Point(*map(np.concatenate, zip(*parts, strict=True))), healthy.measured[::stride])
+    return Point(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def points(healthy: Healthy, validity: Validity, frame: Frame) -> Iterator[tuple[slice, Point]]:

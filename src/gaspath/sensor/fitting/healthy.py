@@ -41,11 +41,11 @@ class Healthy:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, logs: list[Log], channels: Channels) -> Self:
+    def of(cls, logs: list[Log], channels: Channels, timing: tuple[Clock, Sampler] | None = None) -> Self:
+        """``timing`` is that of a model already fitted; otherwise the logs give it."""
         engines = len(channels.engines)
         _check_columns(np.concatenate([log.values for log in logs]), channels)
-        clock = Clock.fit([log.time[np.isfinite(log.values[:, 0])] for log in logs])
-        sampler = Sampler.fit([(log.time, log.values) for log in logs], engines, clock.period)
+        clock, sampler = timing or _timing(logs, engines)
         times, blocks, swaps, count, end = [], [], [], 0, 0.0
         serials: list[list[str]] = [[] for _ in range(engines)]
         for log in logs:
@@ -101,6 +101,11 @@ class Healthy:
         if self.flights <= _FOLDS:
             return f"each of {self.flights} flights held out in turn"
         return f"{self.flights} flights in {_FOLDS} folds, each fold held out in turn"
+
+
+def _timing(logs: list[Log], engines: int) -> tuple[Clock, Sampler]:
+    clock = Clock.fit([log.time[np.isfinite(log.values[:, 0])] for log in logs])
+    return clock, Sampler.fit([(log.time, log.values) for log in logs], engines, clock.period)
 
 
 def _groups(breaks: Array, count: int) -> tuple[Array, int]:

@@ -43,9 +43,7 @@ def fit_network(kind: str, learned: Learned, seed: int) -> Network:
     """Train one network, then choose the confidence k that fuses best on windows it has not seen."""
     rng = np.random.default_rng(seed)
     detector = fit_detector(learned)
-    training, validation = (
-        make_examples(learned, detector, rng, count) for count in (WINDOWS, WINDOWS // 4)
-    )
+    training, validation = (make_examples(learned, detector, rng, count) for count in (WINDOWS, WINDOWS // 4))
     parameters = initial_parameters(kind, training.features[:, -1], rng)
     parameters = train_network(kind, parameters, training, seed)
     removed = np.asarray(_outputs(kind, parameters, validation.features))[:, WARM_UP:]

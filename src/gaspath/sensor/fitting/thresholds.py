@@ -89,7 +89,8 @@ def time_constants(held: HeldOut) -> Array:
         target = target * (held.usable.sum(axis=1) == engines)[:, None, None]
     candidates = np.geomspace(clock.period, clock.span / 4, 12)
     errors = [
-        held.mean_square(held.smooth(target, each))[0] + (_QUICKEST_DRIFT * held.bound * each / clock.span) ** 2
+        held.mean_square(held.smooth(target, each))[0]
+        + (_QUICKEST_DRIFT * held.bound * each / clock.span) ** 2
         for each in candidates
     ]
     return np.geomspace(candidates[np.argmin(errors)], _SLOWEST_SPANS * clock.span, _SCALES)
