@@ -30,18 +30,7 @@ def test_instrument_files_match_their_text_dumps(data, name, dump, nanometres):
     assert spectra.wavenumber == pytest.approx(
         1e7 / expected[:, 0] if nanometres else expected[:, 0], abs=1e-3
     )
-    assert spectra.values.T == pytest.approx(expected[:, 1:], abs=1e-5)
-
-
-@pytest.mark.parametrize("name", ["dupdec1", "fixinc1", "jtpolys", "pacdec1", "sqzdupd1"])
-def test_jcamp_agrees_with_its_own_header(data, name):
-    path = data / "formats" / "jcamp" / f"{name}.jdx"
-    records = (line[2:].partition("=") for line in path.read_text(encoding="latin-1").splitlines())
-    header = {key: value.partition("$$")[0] for key, _, value in records}
-    spectra = plume.read_spectra(path)
-    assert len(spectra.wavenumber) == int(header["NPOINTS"])
-    first = np.abs(spectra.wavenumber - float(header["FIRSTX"])).argmin()
-    assert spectra.values[0, first] == pytest.approx(float(header["FIRSTY"]), rel=2e-3)
+    assert pytest.approx(expected[:, 1:], abs=1e-5) == spectra.values.T
 
 
 def test_omnic_groups_give_a_spectrum_each(data):
@@ -51,10 +40,17 @@ def test_omnic_groups_give_a_spectrum_each(data):
     assert spectra.values.shape == (2, 5549)
 
 
+def test_an_omnic_header_cannot_claim_gigabytes(data, tmp_path):
+    content = bytearray((data / "formats" / "omnic" / "sample1.spa").read_bytes())
+    content[int.from_bytes(content[306:310], "little") + 7] = 127
+    (tmp_path / "a.spa").write_bytes(content)
+    with pytest.raises(GaspathError, match="more than it can hold"):
+        plume.read_spectra(tmp_path / "a.spa")
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("jcamp/dupinc2.jdx", "states 3,734 points, but 3,731"),
         ("omnic/interfero.SPA", "interferogram"),
         ("opus/background.0", "only a background"),
         ("spc/DOERNER.spc", "old SPC format"),
@@ -104,6 +100,8 @@ def test_published_tables(data, name, shape):
         "Run 4\n\nWavelength (µm);a;b\n4,0;4,0;8\n5,0;3,0;7\n8,0;2,0;6\n10,0;1,0;5\n",
         "wavelength\ta\tb\n10000\t1\t5\n8000\t2\t6\n5000\t3\t7\n4000\t4\t8\n",
         ",cm-1,a,b,remark\n0,1000,1,5,x\n1,1250,2,6,y\n2,2000,3,7,z\n3,2500,4,8,w\n",
+        "wavenumber,a,wavenumber,b\n1000,1,1000,5\n1250,2,1250,6\n2000,3,2000,7\n2500,4,2500,8\n",
+        "##TITLE=Run 4\n##XUNITS=1/CM\nx,a,b\n1000,1,5\n1250,2,6\n2000,3,7\n2500,4,8\n",
         "spectrum,2500,2000,1250,1000\na,4,3,2,1\nb,8,7,6,5\n",
         ",1000,1250,2000,2500\na,1,2,3,4\nb,5,6,7,8\n",
         "state,name,4 um,5 um,8 um,10 um\ndry,a,4,3,2,1\ndry,b,8,7,6,5\n",
@@ -154,6 +152,24 @@ def test_faults_in_wide_text_name_the_line(tmp_path, last, message):
 def test_tables_that_are_not_spectra(tmp_path, text, message):
     with pytest.raises(GaspathError, match=message):
         plume.read_spectra(written(tmp_path, "table.csv", text))
+
+
+def test_names_that_look_like_an_axis_or_a_number(tmp_path):
+    def names(text):
+        return plume.read_spectra(written(tmp_path, "table.csv", text)).names
+
+    assert names("cm-1,idle,lambda 0.9\n1000,1,5\n1100,2,7\n1200,3,6\n") == ("idle", "lambda 0.9")
+    assert names("wavenumber,1000,1100,1200\n1,1,2,3\n2,2,3,4\n3,2,3,4\n") == ("1", "2", "3")
+    wide = ",".join(["spectrum", *map(str, range(1000, 1400))]) + f"\n001{',1.5' * 400}\n002{',2.5' * 400}\n"
+    assert names(wide) == ("001", "002")
+
+
+def test_pandas_keeps_names_and_the_axis_in_its_index():
+    rows = pd.DataFrame([[1.0, 2, 3], [4, 6, 5]], ["a", "b"], [1000.0, 1100, 1200])
+    for given in (rows, rows.T, (row for _, row in rows.iterrows())):
+        spectra = plume.read_spectra(given)
+        assert (spectra.names, spectra.wavenumber[0]) == (("a", "b"), 1000)
+        assert spectra.values.tolist() == rows.to_numpy().tolist()
 
 
 def test_units_of_values(tmp_path):

@@ -13,8 +13,8 @@ from gaspath.plume.planck import brightness_temperature, radiance
 from gaspath.plume.reading import read_spectra
 from gaspath.plume.spectra import RADIANCE, TEMPERATURE, UNKNOWN, Spectra, blocks, resample
 
-# No hot reference is colder, in K: a lower figure was meant in °C.
-_COLDEST_HOT_BLACKBODY = 200.0
+# No reference is colder, in K (liquid nitrogen boils at 77): a lower figure was meant in °C.
+_COLDEST_HOT_BLACKBODY, _COLDEST_BLACKBODY = 200.0, 70.0
 _EMISSION = (TEMPERATURE, RADIANCE)
 
 
@@ -35,7 +35,8 @@ def calibrate(
     spectrum's own in ``meta``, is a raw view beside the jet, which is subtracted in radiance. A point is
     masked where its radiance is not above zero, or the hot blackbody's signal not above the cold one's.
     """
-    if not 0 < cold_temperature < hot_temperature < np.inf or hot_temperature < _COLDEST_HOT_BLACKBODY:
+    in_order = _COLDEST_BLACKBODY < cold_temperature < hot_temperature < np.inf
+    if not in_order or hot_temperature < _COLDEST_HOT_BLACKBODY:
         raise GaspathError(
             f"The blackbodies are given as {hot_temperature:g} (hot) and {cold_temperature:g} (cold). Give "
             "both in kelvin, the hot one above the cold one."
@@ -99,20 +100,31 @@ def subtract_backgrounds(
     """
     if shared is None and not any(meta.backgrounds):
         return spectra, np.arange(len(spectra))
-    index, grid, quantity = NameIndex(spectra.names), spectra.wavenumber, spectra.quantity
+    index, grid, quantity = NameIndex(spectra), spectra.wavenumber, spectra.quantity
     backgrounds, used, paths = {"": shared}, set(), []
+    read = {path.resolve() for path in spectra.paths}
     for name in dict.fromkeys(filter(None, meta.backgrounds)):
-        if (row := index.find(name)) is not None:
+        path = meta.folder / name.replace("\\", "/")
+        # 'sky/run1.csv' is that file, though a spectrum be called 'run1'.
+        is_other_file = path.is_file() and path.resolve() not in read
+        if not is_other_file and (row := index.find(name)) is not None:
             backgrounds[name] = spectra.values[row]
             used.add(row)
-        elif (path := meta.folder / name).is_file():
-            own = as_quantity(read_spectra(path, units, raw=raw), quantity, "the spectra are")
-            backgrounds[name] = _mean_on(grid, own, "background")
+        elif path.is_file():
+            own = read_spectra(path, units, raw=raw)
+            if quantity in _EMISSION and own.quantity == UNKNOWN:
+                raise GaspathError(
+                    f"The background {path} has no unit, and the spectra are {quantity}. If 'calibrate' has "
+                    "subtracted it already, remove the column 'background'. Or else calibrate it, or give "
+                    "its unit with --units."
+                )
+            backgrounds[name] = _mean_on(grid, as_quantity(own, quantity, "the spectra are"), "background")
             paths.append(path)
         else:
             raise GaspathError(
                 f"The background '{name}' is neither a spectrum nor a file. "
-                f"{did_you_mean(name, spectra.names)}"
+                f"{did_you_mean(name, spectra.names)} If 'calibrate' has subtracted it already, remove the "
+                "column 'background'."
             )
     kept = np.array([row for row in range(len(spectra)) if row not in used], int)
     if not len(kept):

@@ -57,7 +57,7 @@ def discover(components: Components, covariates: Array, count: int, rng: np.rand
 
 
 def _consensus(voters: Array, weights: Array) -> Array:
-    """Cluster the spectra by how the voters placed them: Ward's method, then Lloyd's steps for the borders."""
+    """Cluster the spectra by how the voters placed them: Ward's method, then Lloyd's steps."""
     _, count, spectra = voters.shape
     ballots = (voters * np.sqrt(weights)[:, None, None]).reshape(-1, spectra)
     memberships = (ward(ballots.T, count) == np.arange(count)[:, None])[None].astype(np.float32)

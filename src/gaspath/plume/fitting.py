@@ -86,7 +86,7 @@ def fit(
     rng, notes = np.random.default_rng(seed), list(training.spectra.notes)
     if k is None:
         check_labels(training)
-    elif k > (most := min(MOST_STATES, len(training.rows) // 2)) or k < 2:
+    elif k not in range(2, (most := min(MOST_STATES, len(training.rows) // 2)) + 1):
         raise GaspathError(f"With {len(training.rows):,} spectra, -k must be from 2 to {most}, not {k}.")
     if clusterer and k is None:
         notes.append("with labels nothing is clustered, so the clusterer was not used")
@@ -98,7 +98,7 @@ def fit(
     if k is None:
         states, names, scores = training.truth, training.labels, {}
     else:
-        clusters, scores = learner.find_states(k, clusterer)
+        clusters, scores = learner.find_states(int(k), clusterer)
         states = _by_brightness(clusters, training.sample.values)
         names = tuple(f"state_{state + 1}" for state in range(states.max() + 1))
     groups = training.groups if len(np.unique(training.groups)) > 1 else np.arange(len(states))

@@ -1,12 +1,11 @@
 """Instrument files: Bruker OPUS, Thermo OMNIC, Galactic SPC and JCAMP-DX.
 
-A library reads each format. Its result is held against the file's own point count, since some of them
+A library reads each binary format. Its result is held against the file's own point count, since some of them
 return a short or shifted spectrum without an error.
 """
 
 import io
 import logging
-import re
 import struct
 import warnings
 from collections.abc import Callable
@@ -17,10 +16,15 @@ from typing import Any
 import numpy as np
 
 from gaspath.core.errors import GaspathError
-from gaspath.plume.recording import Recording
+from gaspath.plume.jcamp import read_jcamp
+from gaspath.plume.recording import EXPORT, RATIOS, Recording, check_count, interferogram
 from gaspath.plume.spectra import UNKNOWN
 
 _OPUS_START, _OMNIC_START = b"\n\n\xfe\xfe", b"Spectral "
+# Where OMNIC's directory starts, the bytes in an entry, and a header's kind. A lower kind ends the directory.
+_OMNIC_DIRECTORY, _OMNIC_ENTRY, _OMNIC_HEADER = 304, 16, 2
+# Some instruments head plain two-column text with ##TITLE, so that label is no sign of JCAMP-DX.
+_JCAMP_LABELS, _PROBED_BYTES = (b"##JCAMP", b"##XYDATA", b"##XYPOINTS"), 4096
 # OPUS's blocks of results, in order of preference, and last the sample's single-channel spectrum.
 _OPUS_BLOCKS = {
     "e": UNKNOWN,
@@ -43,10 +47,6 @@ _SPC_QUANTITIES = {
 _SPC_UNITS = {"YDEGRK": "K", "YDEGRC": "degC", "YDEGRF": "degF"}
 _SPC_NEW_FORMAT, _SPC_OWN_AXES_FLAG = 0x4B, 0x40
 _SPC_OTHER_FORMATS = {0x4D: "the old SPC format (before 1996)", 0x4C: "the big-endian SPC format"}
-# JCAMP-DX writes a value's sign and first digit as a letter, and so the count of its repeats: S is 1, s is 9.
-_REPEATED_VALUE, _COUNT_LETTERS = re.compile(r"([@A-Ia-i]\d*)([S-Zs])(\d{0,3})"), "STUVWXYZs"
-_RATIOS = ("absorbance", "transmittance", "reflectance", "Kubelka-Munk")
-_EXPORT = "Export it from the instrument's software as two-column text."
 
 Reader = Callable[[Path, bool], list[Recording]]
 
@@ -68,13 +68,13 @@ def read_instrument_file(path: Path, raw: bool) -> list[Recording] | None:
     # These libraries meet a damaged file with every kind of exception, a bare Exception included.
     except Exception as error:
         raise GaspathError(
-            f"{path} is damaged, cut off or not in {name} format ({error}). {_EXPORT}"
+            f"{path} is damaged, cut off or not in {name} format ({error}). {EXPORT}"
         ) from error
 
 
 def _format_of(path: Path) -> tuple[str, Reader] | None:
     with path.open("rb") as file:
-        start = file.read(64)
+        start = file.read(_PROBED_BYTES)
     suffix = path.suffix.lower()
     if start.startswith(_OPUS_START):
         return "OPUS", _read_opus
@@ -82,24 +82,9 @@ def _format_of(path: Path) -> tuple[str, Reader] | None:
         return "OMNIC", _read_omnic
     if suffix == ".spc":
         return "SPC", _read_spc
-    if suffix in (".jdx", ".dx", ".jcm", ".jcamp") or b"##TITLE=" in start.upper():
-        return "JCAMP-DX", _read_jcamp
+    if suffix in (".jdx", ".dx", ".jcm", ".jcamp") or any(label in start.upper() for label in _JCAMP_LABELS):
+        return "JCAMP-DX", read_jcamp
     return None
-
-
-def _check_count(path: Path, found: int, stated: int) -> None:
-    if found != stated:
-        raise GaspathError(
-            f"{path} states {stated:,} points, but {found:,} were read: the file is cut off, or its "
-            f"encoding is misread. {_EXPORT}"
-        )
-
-
-def _interferogram(path: Path) -> GaspathError:
-    return GaspathError(
-        f"{path} holds an interferogram, not a spectrum. Transform it in the instrument's software, and "
-        "save the single-beam spectrum."
-    )
 
 
 def _rows(values: Any) -> Any:
@@ -117,18 +102,30 @@ def _read_opus(path: Path, raw: bool) -> list[Recording]:
     key = next((key for key in (*(["sm"] if raw else []), *_OPUS_BLOCKS) if key in present), None)
     if key is None:
         if "igsm" in present:
-            raise _interferogram(path)
+            raise interferogram(path)
         if "rf" in present or "igrf" in present:
             raise GaspathError(
                 f"{path} holds only a background (reference) measurement and no sample spectrum. Leave it "
                 "out, or export its single-channel block as text."
             )
-        raise GaspathError(f"{path} holds no spectrum that can be read. {_EXPORT}")
+        raise GaspathError(f"{path} holds no spectrum that can be read. {EXPORT}")
     block = getattr(file, key)
     values = _rows(block.y)
-    _check_count(path, values.shape[1], block.params.npt)
+    check_count(path, values.shape[1], block.params.npt)
     axis, unit = (block.wn, "WN") if block.params.dxu == "LGW" else (block.x, block.params.dxu)
     return [Recording(axis, values, _OPUS_AXES.get(unit, unit), [None] * len(values), _OPUS_BLOCKS[key])]
+
+
+def _check_omnic_counts(content: bytes) -> None:
+    """The library builds an axis of any length that a header states, though it take gigabytes."""
+    for entry in range(_OMNIC_DIRECTORY, len(content), _OMNIC_ENTRY):
+        kind, start = struct.unpack_from("<BxI", content, entry)
+        if kind < _OMNIC_HEADER:
+            return
+        if kind == _OMNIC_HEADER and 4 * (stated := struct.unpack_from("<I", content, start + 4)[0]) > len(
+            content
+        ):
+            raise ValueError(f"it states {stated:,} points, which is more than it can hold")
 
 
 def _read_omnic(path: Path, raw: bool) -> list[Recording]:
@@ -137,13 +134,17 @@ def _read_omnic(path: Path, raw: bool) -> list[Recording]:
     content = path.read_bytes()
     if not content.startswith(_OMNIC_START):
         raise ValueError("it does not start as one does")
+    if path.suffix.lower() != ".srs":
+        _check_omnic_counts(content)
+    # It logs each unit that it does not know.
+    logging.getLogger("spectrochempy-omnic").setLevel(logging.ERROR)
     file = OMNICReader(content, suffix=path.suffix.lower())
     if file.x_title == "data points":
-        raise _interferogram(path)
+        raise interferogram(path)
     values = _rows(file.data)
     # The library builds the axis from the header's point count, and the values from their block's size.
-    _check_count(path, values.shape[1], len(file.x))
-    quantity = file.title if file.title in _RATIOS else UNKNOWN
+    check_count(path, values.shape[1], len(file.x))
+    quantity = file.title if file.title in RATIOS else UNKNOWN
     return [Recording(file.x, values, file.x_units, [None] * len(values), quantity)]
 
 
@@ -151,9 +152,7 @@ def _read_spc(path: Path, raw: bool) -> list[Recording]:
     content = path.read_bytes()
     flags, version, _, _, stated = struct.unpack_from("<BBBbI", content)
     if version in _SPC_OTHER_FORMATS:
-        raise GaspathError(
-            f"{path} is in {_SPC_OTHER_FORMATS[version]}, which gaspath cannot read. {_EXPORT}"
-        )
+        raise GaspathError(f"{path} is in {_SPC_OTHER_FORMATS[version]}, which gaspath cannot read. {EXPORT}")
     if version != _SPC_NEW_FORMAT or stated > len(content):
         raise ValueError("its header is not an SPC header")
     from spc_io import SPC
@@ -162,47 +161,12 @@ def _read_spc(path: Path, raw: bool) -> list[Recording]:
     logging.getLogger("spc_io").setLevel(logging.ERROR)
     file = SPC.from_bytes_io(io.BytesIO(content))
     if file.ytype == "YIGRAM" or file.xtype in ("XPOINT", "XDBLIGM"):
-        raise _interferogram(path)
+        raise interferogram(path)
     recordings = []
     for part in file:
-        _check_count(path, len(part.yarray), len(part.xarray) if flags & _SPC_OWN_AXES_FLAG else stated)
+        check_count(path, len(part.yarray), len(part.xarray) if flags & _SPC_OWN_AXES_FLAG else stated)
         axis_unit, quantity = _SPC_AXES.get(file.xtype, file.xtype), _SPC_QUANTITIES.get(file.ytype, UNKNOWN)
         recordings.append(
             Recording(part.xarray, _rows(part.yarray), axis_unit, [_SPC_UNITS.get(file.ytype)], quantity)
         )
-    return recordings
-
-
-def _spelled_out(repeat: re.Match[str]) -> str:
-    """The library expands repeated differences, but fails on repeated values."""
-    return repeat[1] * int(f"{_COUNT_LETTERS.index(repeat[2]) + 1}{repeat[3]}")
-
-
-def _read_jcamp(path: Path, raw: bool) -> list[Recording]:
-    import jcamp
-
-    # The library knows no comment at the end of a line, and reports failed checks only by printing.
-    lines = [line.partition("$$")[0] for line in path.read_text(encoding="latin-1").splitlines()]
-    in_table = False
-    for number, line in enumerate(lines):
-        if line.startswith("##"):
-            in_table = line.upper().startswith("##XYDATA")
-        elif in_table:
-            lines[number] = _REPEATED_VALUE.sub(_spelled_out, line)
-    with redirect_stdout(io.StringIO()) as remarks:
-        file = jcamp.read(lines)
-    recordings = []
-    for block in file.get("children") or [file]:
-        if "INTERFEROGRAM" in str(block.get("data type")).upper():
-            raise _interferogram(path)
-        if "xydata" not in block and "xypoints" not in block:
-            continue
-        _check_count(path, len(block["y"]), block.get("npoints", len(block["x"])))
-        unit = str(block.get("yunits", ""))
-        quantity = next((ratio for ratio in _RATIOS if ratio.upper() == unit.upper()), UNKNOWN)
-        recordings.append(Recording(block["x"], _rows(block["y"]), block.get("xunits"), [unit], quantity))
-    if "Y-Check failed" in remarks.getvalue():
-        raise GaspathError(f"{path} fails its own check values: it is damaged, or misread. {_EXPORT}")
-    if not recordings:
-        raise GaspathError(f"{path} holds no XYDATA or XYPOINTS spectrum. {_EXPORT}")
     return recordings

@@ -6,6 +6,7 @@ CO2's origins and ground-state constants are those tabulated by Klarenaar and ot
 Science and Technology, 2017); Einstein coefficients and widths are rounded from HITRAN2016.
 """
 
+import math
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -172,6 +173,8 @@ def read_hitran(path: str | Path) -> dict[str, Lines]:
                 continue
             try:
                 molecule, row = int(record[:2]), [float(record[column]) for column in _HITRAN_COLUMNS]
+                if not (math.isfinite(sum(row)) and 0 <= row[1] < 1):
+                    raise ValueError(record)
             except ValueError as error:
                 raise GaspathError(
                     f"{path}, line {number}: this is not a HITRAN record. Give a .par file in the "

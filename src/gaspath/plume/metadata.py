@@ -1,6 +1,7 @@
 """What the user knows about each spectrum: its label, range, background and group."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -9,32 +10,67 @@ import numpy as np
 
 from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.types import Array
-from gaspath.files.names import key, listed
+from gaspath.files.names import key, listed, split_header
 from gaspath.files.read import as_table
-from gaspath.files.table import Table
+from gaspath.files.table import Table, is_pandas
 from gaspath.plume.spectra import Spectra
 
+# Each column, and what else people call it.
+_COLUMNS = {
+    "spectrum": ("spectrum", "spectrum name", "file", "file name", "name"),
+    "label": ("label", "state", "class"),
+    "range": ("range", "distance"),
+    "background": ("background",),
+    "group": ("group",),
+}
 _META_COLUMNS = ("range", "background", "group")
 
 
 class NameIndex:
     """Finds a spectrum by its name in any letter case, with or without its file's folder and extension."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self._exact = {name: row for row, name in enumerate(names)}
+    def __init__(self, spectra: Spectra) -> None:
+        self._exact = {name: row for row, name in enumerate(spectra.names)}
         self._loose: dict[str, set[int]] = {}
-        for row, name in enumerate(names):
-            for spelling in (key(name), key(name).rpartition(".")[0] if "/" in name else key(name)):
-                self._loose.setdefault(spelling, set()).add(row)
+        self._files = {row: spectra.own_files.get(name) for row, name in enumerate(spectra.names)}
+        for row, name in enumerate(spectra.names):
+            file = self._files[row]
+            stems = [file.stem, f"{file.parent.name}/{file.stem}"] if file else []
+            for spelling in (name, *stems):
+                self._loose.setdefault(_loosely(spelling), set()).add(row)
 
     def find(self, name: str) -> int | None:
         if name in self._exact:
             return self._exact[name]
-        path = PurePosixPath(name.replace("\\", "/"))
-        for spelling in (name, "/".join(path.parts[-2:]), path.name, path.stem):
-            if len(rows := self._loose.get(key(spelling), ())) == 1:
-                return next(iter(rows))
+        path = _path(name)
+        in_folder = (f"{path.parent.name}/{file}" for file in (path.name, path.stem))
+        for spelling in (name, split_header(name)[0], *in_folder, path.name, path.stem):
+            if len(rows := self._loose.get(_loosely(spelling), ())) == 1:
+                row = next(iter(rows))
+                file = self._files[row]
+                # OPUS numbers its files: 'run.2' is another spectrum than 'run.1'.
+                is_numbered = not spelling.endswith(path.suffix) and path.suffix[1:].isdigit()
+                return None if is_numbered and file and path.suffix != file.suffix else row
         return None
+
+    def closeness(self, name: str, row: int) -> int:
+        """How well ``name`` fits the spectrum that it finds: 'monday/scan.spa' may also be tuesday's."""
+        if name in self._exact:
+            return sys.maxsize
+        file = self._files[row]
+        own = file.absolute().parts if file else ()
+        folders = zip(_path(name).parts[-2::-1], own[-2::-1], strict=False)
+        same = [key(given) == key(real) for given, real in folders]
+        return -1 if same[:1] == [False] else [*same, False].index(False)
+
+
+def _path(name: str) -> PurePosixPath:
+    return PurePosixPath(name.replace("\\", "/"))
+
+
+def _loosely(name: str) -> str:
+    """A spreadsheet turns '007' into 7."""
+    return (name.lstrip("0") or "0") if name.isdigit() else key(name)
 
 
 @dataclass(frozen=True)
@@ -56,23 +92,55 @@ class Meta:
         return cls(np.full(count, np.nan), np.arange(count), [""] * count, Path())
 
 
-def read_labels(labels: Any, spectra: Spectra) -> tuple[list[str], list[str]]:
-    """Each spectrum's label, empty where it has none, and notes.
-
-    ``labels`` is a table of ``spectrum, label``, a mapping from name to label, or a label per spectrum.
-    """
-    if isinstance(labels, list | tuple | np.ndarray):
+def labels_table(labels: Any, spectra: Spectra) -> Table:
+    """From ``spectrum, label``, a mapping or Series from name to label, or a label per spectrum."""
+    if getattr(labels, "ndim", 0) == 1 and hasattr(labels, "to_dict") and labels.index.dtype.kind == "O":
+        labels = {"spectrum": labels.index, "label": labels}
+    elif isinstance(labels, list | tuple | range) or len(getattr(labels, "shape", ())) == 1:
         if len(labels) != len(spectra):
             raise GaspathError(f"There are {len(labels):,} labels for {len(spectra):,} spectra.")
-        labels = {"spectrum": list(spectra.names), "label": list(labels)}
+        labels = {"spectrum": list(spectra.names), "label": _without_nan(labels)}
     elif isinstance(labels, Mapping) and all(map(np.isscalar, labels.values())):
         labels = {"spectrum": list(labels), "label": list(labels.values())}
-    table = as_table(labels)
-    rows, notes = _rows_of(table, spectra, ["label"])
+    return _table(labels)
+
+
+def _without_nan(labels: Any) -> list[Any]:
+    """pandas marks a missing text as NaN or NA."""
+    return [None if str(label) in ("nan", "<NA>") else label for label in np.asarray(labels, object).tolist()]
+
+
+def _table(data: Any) -> Table:
+    indexed_by_name = is_pandas(data) and data.index.names == [None] and data.index.dtype.kind == "O"
+    return as_table(data.rename_axis("spectrum") if indexed_by_name else data)
+
+
+def _column(table: Table, name: str) -> str:
+    """What the table calls the column ``name``; ``name`` itself if it has none."""
+    return next(filter(table.has, _COLUMNS[name]), name)
+
+
+def read_labels(table: Table, spectra: Spectra) -> tuple[list[str], list[str]]:
+    """Each spectrum's label, empty where it has none, and notes."""
+    column = _column(table, "label")
+    rows, notes = _rows_of(table, spectra, [column])
     # 'Dry' and 'dry' are one state, under the spelling that comes first.
     spellings: dict[str, str] = {}
-    given = [spellings.setdefault(key(label), label) for label in table.texts("label")]
+    given = [spellings.setdefault(key(label), label) for label in table.texts(column)]
     return [given[row] if row >= 0 else "" for row in rows], notes
+
+
+def groups_beside_labels(table: Table, spectra: Spectra) -> Array:
+    """The groups that a table of labels gives, so that repeats do not flatter a score for want of --meta."""
+    if not table.has("group"):
+        return np.arange(len(spectra))
+    return _groups(table, _rows_of(table, spectra, ["group"])[0])
+
+
+def _groups(table: Table, rows: Array) -> Array:
+    given = [*table.texts("group"), ""]
+    names = [f"group {key(given[row])}" if given[row] else str(place) for place, row in enumerate(rows)]
+    return np.unique(names, return_inverse=True)[1]
 
 
 def read_meta(meta: Any, spectra: Spectra) -> Meta:
@@ -80,46 +148,51 @@ def read_meta(meta: Any, spectra: Spectra) -> Meta:
     blank = Meta.blank(len(spectra))
     if meta is None:
         return blank
-    table = as_table(meta)
-    present = [name for name in _META_COLUMNS if table.has(name)]
+    table = _table(meta)
+    distance = _column(table, "range")
+    present = [name for name in (distance, "background", "group") if table.has(name)]
     if not present:
         raise GaspathError(
             f"{table.source} has none of the columns {listed(_META_COLUMNS)}. It has {listed(table.columns)}."
         )
     rows, notes = _rows_of(table, spectra, present)
-
-    def texts(name: str) -> list[str]:
-        column = [*(table.texts(name) if name in present else [""] * len(table)), ""]
-        return [column[row] for row in rows]
-
     ranges = blank.ranges
-    if "range" in present:
-        metres = table.numbers("range", "m" if table.unit("range") else None)
+    if distance in present:
+        metres = table.numbers(distance, "m" if table.unit(distance) else None)
         for row in np.flatnonzero((metres <= 0) | np.isinf(metres)):
             raise GaspathError(f"{table.row_label(int(row))}: a range must be a distance above zero.")
         ranges = np.append(metres, np.nan)[rows]
-        if not table.unit("range"):
-            notes.append(f"{table.source}: 'range' has no unit, and was read as metres")
-    groups = [f"group {key(group)}" if group else str(row) for row, group in enumerate(texts("group"))]
-    folder = table.path.parent if table.path else Path()
-    return Meta(ranges, np.unique(groups, return_inverse=True)[1], texts("background"), folder, tuple(notes))
+        if not table.unit(distance):
+            notes.append(f"{table.source}: '{distance}' has no unit, and was read as metres")
+    backgrounds = [*(table.texts("background") if "background" in present else [""] * len(table)), ""]
+    return Meta(
+        ranges,
+        _groups(table, rows) if "group" in present else blank.groups,
+        [backgrounds[row] for row in rows],
+        table.path.parent if table.path else Path(),
+        tuple(notes),
+    )
 
 
 def _rows_of(table: Table, spectra: Spectra, columns: list[str]) -> tuple[Array, list[str]]:
     """The table's row for each spectrum, or -1, and notes."""
-    index, names = NameIndex(spectra.names), table.texts("spectrum")
+    index, names = NameIndex(spectra), table.texts(_column(table, "spectrum"))
     cells = list(zip(*(map(key, table.texts(column)) for column in columns), strict=True))
-    rows, unknown = np.full(len(spectra), -1), []
+    claims: dict[int | None, list[int]] = {}
     for row, name in enumerate(names):
-        found = index.find(name)
+        claims.setdefault(index.find(name), []).append(row)
+    rows, unknown = np.full(len(spectra), -1), [names[row] for row in claims.get(None, [])]
+    for found, own in claims.items():
         if found is None:
-            unknown.append(name)
-        elif rows[found] >= 0 and cells[rows[found]] != cells[row]:
-            raise GaspathError(
-                f"{table.row_label(row)}: '{name}' is listed again with other values. Keep one row."
-            )
-        else:
-            rows[found] = row
+            continue
+        closeness = [index.closeness(names[row], found) for row in own] if len(own) > 1 else [0]
+        best = max(closeness)
+        rows[found], *again = (row for row, fit in zip(own, closeness, strict=True) if fit == best)
+        for row in again:
+            if cells[row] != cells[rows[found]]:
+                raise GaspathError(
+                    f"{table.row_label(row)}: '{names[row]}' is listed again with other values. Keep one row."
+                )
     if len(unknown) == len(names):
         first = next(iter(names), "")
         raise GaspathError(

@@ -24,6 +24,9 @@ class Fit:
     doubts: tuple[str, ...]
     """Reasons not to trust the states."""
 
+    def __repr__(self) -> str:
+        return f"<{self.model.card.method} fit of {self.training.spectra!r}: {', '.join(self.model.states)}>"
+
     @property
     def table(self) -> Table:
         """``spectrum, state, confidence, status``."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from gaspath.core.progress import track
 from gaspath.files.names import key, listed, name_columns
 from gaspath.files.read import _natural_order as natural_order
 from gaspath.files.read import as_table, read_table
+from gaspath.files.table import is_pandas
 from gaspath.plume.instruments import read_instrument_file
 from gaspath.plume.recording import GivenUnits, to_spectra
 from gaspath.plume.sheet import read_sheet, sheet_of
@@ -35,7 +36,7 @@ def read_spectra(
     spectrum, or is among ``leave_out``, is passed over with a note; one that is named must be readable.
     """
     given = GivenUnits.of(units)
-    items = list(data) if isinstance(data, list | tuple) else [data]
+    items = list(data) if isinstance(data, list | tuple | Iterator) else [data]
     found, skipped = _expand(items, {Path(path).resolve() for path in leave_out if is_path(path)})
     parts, causes = [], []
     for item, in_folder in track(found, "Reading") if len(found) > 1 else found:
@@ -53,7 +54,10 @@ def read_spectra(
         causes[_MOST_CAUSES:] = [f"skipped {len(causes) - _MOST_CAUSES:,} more files that hold no spectrum"]
     if skipped:
         causes.append(f"skipped {listed(skipped, 20)} (not spectra, or given twice or for another purpose)")
-    return combine(_named_apart(parts)).noting(*causes)
+    parts = _named_apart(parts)
+    own_files = {part.names[0]: part.paths[0] for part in parts if len(part) == len(part.paths) == 1}
+    own_files |= {name: path for part in parts for name, path in part.own_files.items()}
+    return replace(combine(parts), own_files=own_files).noting(*causes)
 
 
 def is_path(item: Any) -> bool:
@@ -91,7 +95,7 @@ def _read_one(item: Any, given: GivenUnits, raw: bool) -> Spectra:
     if isinstance(item, Spectra):
         return item
     if not is_path(item):
-        return to_spectra(find_spectra(sheet_of(as_table(item))), "the table", "spectrum", given)
+        return to_spectra(find_spectra(sheet_of(as_table(_as_frame(item)))), "the table", "spectrum", given)
     if not item.is_file():
         # The table reader's message offers a close name.
         read_table(item)
@@ -99,6 +103,16 @@ def _read_one(item: Any, given: GivenUnits, raw: bool) -> Spectra:
     stems = [item.stem] if len(recordings) == 1 else [f"{item.stem}_{n + 1}" for n in range(len(recordings))]
     parts = [to_spectra(one, str(item), stem, given) for one, stem in zip(recordings, stems, strict=True)]
     return replace(combine(parts), paths=(item,))
+
+
+def _as_frame(item: Any) -> Any:
+    """A pandas Series is one spectrum over its index. A frame's unnamed index may hold the axis or names."""
+    if hasattr(item, "index") and hasattr(item, "to_frame"):
+        name = "spectrum" if item.name is None else str(item.name)
+        return item.to_frame(name).rename_axis(item.index.name or "column_1")
+    if is_pandas(item) and item.index.names == [None] and item.index.dtype.kind in "fO":
+        return item.rename_axis("column_1")
+    return item
 
 
 def _named_apart(parts: list[Spectra]) -> list[Spectra]:

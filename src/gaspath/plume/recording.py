@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from gaspath.core.types import Array
 from gaspath.files.units import convert, kind
 from gaspath.plume.spectra import FEWEST_POINTS, RADIANCE, TEMPERATURE, UNKNOWN, Spectra
 
+RATIOS = ("absorbance", "transmittance", "reflectance", "Kubelka-Munk")
+EXPORT = "Export it from the instrument's software as two-column text."
 _AXIS_SPELLINGS = {
     "cm-1": r"cm-1|1/cm|/cm|wavenumbers?",
     "um": r"[uμ]m|microns?|micromet(er|re)s?",
@@ -63,6 +66,21 @@ class GivenUnits:
         return cls(next(iter(given.values()), None), values)
 
 
+def check_count(path: Path, found: int, stated: int) -> None:
+    if found != stated:
+        raise GaspathError(
+            f"{path} states {stated:,} points, but {found:,} were read: the file is cut off, or its "
+            f"encoding is misread. {EXPORT}"
+        )
+
+
+def interferogram(path: Path) -> GaspathError:
+    return GaspathError(
+        f"{path} holds an interferogram, not a spectrum. Transform it in the instrument's software, and "
+        "save the single-beam spectrum."
+    )
+
+
 def _plain(unit: str) -> str:
     return re.sub(r"[\s^{}()\[\]*·.]", "", unicodedata.normalize("NFKC", unit).casefold().replace("−", "-"))
 
@@ -80,7 +98,7 @@ def _is_temperature(unit: str) -> bool:
 
 
 def _radiance_unit(unit: str) -> re.Match[str] | None:
-    return _RADIANCE_UNIT.fullmatch(_plain(unit).replace("/", ""))
+    return _RADIANCE_UNIT.fullmatch(re.sub(_AXIS_SPELLINGS["um"], "um", _plain(unit).replace("/", "")))
 
 
 def to_spectra(recording: Recording, source: str, stem: str, given: GivenUnits) -> Spectra:
@@ -122,7 +140,7 @@ def _wavenumbers(axis: Array, spelling: str | None, source: str) -> tuple[Array,
             "--units 'axis=cm-1'."
         )
     if unit in _PER_CENTIMETRE:
-        with np.errstate(divide="ignore"):
+        with np.errstate(all="ignore"):
             return _PER_CENTIMETRE[unit] / axis, notes
     return (axis / 100 if unit == "m-1" else axis), notes
 

@@ -12,7 +12,7 @@ from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.files import limits
 from gaspath.files.blocks import lines_of, text_blocks
-from gaspath.files.cells import is_value, is_word, respell, without_missing
+from gaspath.files.cells import has_identifiers, is_value, is_word, respell, without_missing
 from gaspath.files.layout import find_layout
 from gaspath.files.names import name_columns
 from gaspath.files.read import read_table
@@ -90,6 +90,8 @@ def _read_wide(path: Path) -> Sheet:
         for index in worded
         if any(is_word("".join(row.cells[index : index + 1])) for row in layout.body)
     }
+    if has_identifiers(pl.Series([row.cells[0] for row in layout.body])):
+        texts[0] = []
     rows: list[Array] = []
     first = layout.body[0].line
     # Seven digits are finer than any detector, and halve the memory that a large file takes.

@@ -1,8 +1,8 @@
 """A set of spectra on one wavenumber grid, and bringing different grids to one."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +36,22 @@ class Spectra:
     notes: tuple[str, ...] = ()
     paths: tuple[Path, ...] = ()
     """The files that were read."""
+    own_files: Mapping[str, Path] = field(default_factory=dict)
+    """By name, the file of each spectrum that had one to itself."""
+
+    def __post_init__(self) -> None:
+        shape = (len(self.names), len(self.wavenumber))
+        if self.values.shape != shape or len(self.quantities) != len(self.names):
+            raise GaspathError(
+                f"{shape[0]:,} spectra of {shape[1]:,} points need values of shape {shape}, not "
+                f"{self.values.shape}, and a quantity each."
+            )
+        if not (np.diff(self.wavenumber) > 0).all():
+            raise GaspathError("The wavenumbers must rise. read_spectra sorts those of a table or frame.")
+
+    def __repr__(self) -> str:
+        low, high = self.wavenumber[[0, -1]]
+        return f"<{len(self):,} spectra of {len(self.wavenumber):,} points, {low:.6g} to {high:.6g} cm-1>"
 
     def __len__(self) -> int:
         return len(self.names)
@@ -47,13 +63,15 @@ class Spectra:
     @property
     def quantity(self) -> str:
         """What all the spectra measure."""
-        known = {
-            kind: name for kind, name in zip(self.quantities, self.names, strict=True) if kind != UNKNOWN
-        }
-        if len(known) > 1:
-            mixed = " and ".join(f"'{name}' is {kind}" for kind, name in known.items())
-            raise GaspathError(f"The spectra cannot be compared: {mixed}. Give spectra of one kind.")
-        return next(iter(known), UNKNOWN)
+        kinds = dict(zip(self.quantities, self.names, strict=True))
+        # Text exports of absorbance carry no unit. Beside calibrated spectra, one without a unit is raw.
+        if len(kinds) > 1 and not kinds.keys() & UNITS:
+            kinds.pop(UNKNOWN, None)
+        if len(kinds) > 1:
+            mixed = " and ".join(f"'{name}' is {kind}" for kind, name in kinds.items())
+            remedy = ", or the unit that some lack, as in --units 'values=K'" * (UNKNOWN in kinds)
+            raise GaspathError(f"The spectra cannot be compared: {mixed}. Give spectra of one kind{remedy}.")
+        return next(iter(kinds), UNKNOWN)
 
     def take(self, rows: Sequence[int] | Array) -> "Spectra":
         """The spectra at these positions."""

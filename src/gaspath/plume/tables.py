@@ -33,7 +33,9 @@ def find_spectra(sheet: Sheet) -> Recording:
     across = np.isfinite(positions)
     is_across = _is_axis(positions[across]) and 2 * across.sum() > len(across)
     for index in range(min(_AXIS_COLUMNS, len(sheet.headers))):
-        if _named_unit(sheet, index) is not None and (index not in sheet.texts or not is_across):
+        # 'wavenumber' in the corner may name the header, over a column of names or of row numbers.
+        names_rows = is_across and (index in sheet.texts or _is_count(sheet.numbers[:, index]))
+        if _named_unit(sheet, index) is not None and not names_rows:
             return _columns(sheet, index)
     candidates = range(min(_AXIS_COLUMNS, len(sheet.headers) - 1))
     down = next((index for index in candidates if not _is_count(sheet.numbers[:, index])), 0)
@@ -63,6 +65,10 @@ def find_spectra(sheet: Sheet) -> Recording:
 
 def _is_count(values: Array) -> bool:
     return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _present(values: Array) -> Array:
+    return values[~np.isnan(values)]
 
 
 def _is_axis(values: Array) -> bool:
@@ -126,22 +132,26 @@ def _check(sheet: Sheet, columns: list[int]) -> None:
 
 def _columns(sheet: Sheet, axis: int) -> Recording:
     others = range(axis + 1, len(sheet.headers))
-    again = [index for index in others if _named_unit(sheet, index) is not None]
-    if any(
-        not np.array_equal(sheet.numbers[:, index], sheet.numbers[:, axis], equal_nan=True)
-        and index > axis + 1
-        for index in again
-    ):
+    positions = sheet.numbers[:, axis]
+    # Only a column that starts as the axis does is read through, since a table may have thousands.
+    alike = np.flatnonzero((sheet.numbers[:1] == positions[:1]).all(0))
+    copies = [int(n) for n in alike if n > axis + 1 and np.array_equal(sheet.numbers[:, n], positions)]
+    named_axes = [
+        index
+        for index in others
+        if _named_unit(sheet, index) is not None and _is_axis(_present(sheet.numbers[:, index]))
+    ]
+    if any(index > axis + 1 and index not in copies for index in named_axes):
         raise GaspathError(
             f"{sheet.source} has several different axes. Give each spectrum a file of its own."
         )
-    passed = {*again, *(index for index in sheet.texts if index not in sheet.faults)}
+    passed = {*copies, *named_axes, *(index for index in sheet.texts if index not in sheet.faults)}
     chosen = [index for index in others if index not in passed]
     _check(sheet, [axis, *chosen])
     if not chosen:
         raise GaspathError(f"{sheet.source} has an axis, but no column of numbers after it.")
-    if np.isnan(sheet.numbers[:, axis]).any():
-        row = int(np.isnan(sheet.numbers[:, axis]).argmax()) + 1
+    if np.isnan(positions).any():
+        row = int(np.isnan(positions).argmax()) + 1
         raise GaspathError(
             f"{sheet.source}: row {row} of the data has no '{sheet.headers[axis]}'. "
             "Fill it in, or delete the row."
@@ -151,7 +161,7 @@ def _columns(sheet: Sheet, axis: int) -> Recording:
     named = not all(map(_UNNAMED.fullmatch, names))
     left_out = [sheet.headers[index] for index in others if index in passed]
     return Recording(
-        sheet.numbers[:, axis],
+        positions,
         sheet.numbers.T[chosen],
         _named_unit(sheet, axis),
         [sheet.units[index] for index in chosen],

@@ -12,7 +12,7 @@ from gaspath.files.names import listed
 from gaspath.plume.calibration import subtract_backgrounds
 from gaspath.plume.components import Sample
 from gaspath.plume.coverage import Coverage, RangeTerms
-from gaspath.plume.metadata import read_labels, read_meta
+from gaspath.plume.metadata import groups_beside_labels, labels_table, read_labels, read_meta
 from gaspath.plume.reading import read_spectra
 from gaspath.plume.spectra import Spectra
 
@@ -46,7 +46,15 @@ class TrainingSet:
 def gather(data: Any, labels: Any, meta: Any, units: Mapping[str, str] | None, seed: int) -> TrainingSet:
     spectra = read_spectra(data, units, leave_out=[labels, meta])
     known = read_meta(meta, spectra)
-    given, notes = read_labels(labels, spectra) if labels is not None else (["all"] * len(spectra), [])
+    given, groups = ["all"] * len(spectra), known.groups
+    notes: list[str] = []
+    if labels is not None:
+        table = labels_table(labels, spectra)
+        given, notes = read_labels(table, spectra)
+        if len(np.unique(groups)) == len(groups):
+            groups = groups_beside_labels(table, spectra)
+        if meta is None and table.has("range"):
+            notes.append(f"{table.source} has ranges, which are used only if it is given as --meta too")
     spectra, kept = subtract_backgrounds(spectra, known, units)
     ranges, names = known.ranges[kept], np.array(spectra.names)
     texts = np.array(given)[kept]
@@ -92,7 +100,7 @@ def gather(data: Any, labels: Any, meta: Any, units: Mapping[str, str] | None, s
         Sample(coverage.wavenumber, values, spectra.quantity, covariates),
         coverage,
         terms,
-        known.groups[kept][rows],
+        groups[kept][rows],
         tuple(distinct.tolist()) if labels is not None else (),
         truth,
         any(known.backgrounds),

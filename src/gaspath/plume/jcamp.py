@@ -1,0 +1,135 @@
+"""JCAMP-DX spectra, as in McDonald and Wilks, Applied Spectroscopy 42 (1988), sections 4 to 6.
+
+The jcamp package misreads valid files: it takes a difference as a whole value when a whole value follows,
+and fails on runs of ten or more. So the tables are decoded here.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.files.limits import check_limit
+from gaspath.plume.recording import EXPORT, RATIOS, Recording, check_count, interferogram
+from gaspath.plume.spectra import UNKNOWN
+
+MOST_POINTS = 10_000_000
+"""In one file. A few letters can stand for any number of points, so the file's size is no bound."""
+
+
+def _signed(zero: str, positive: str, negative: str) -> dict[str, str]:
+    return dict(zip(zero + positive + negative, map(str, [*range(10), *range(-1, -10, -1)]), strict=True))
+
+
+# A letter stands for the sign and first digit of a value, of a difference, or of a count of repeats.
+_VALUES, _DIFFERENCES = _signed("@", "ABCDEFGHI", "abcdefghi"), _signed("%", "JKLMNOPQR", "jklmnopqr")
+_REPEATS = dict(zip("STUVWXYZs", "123456789", strict=True))
+_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
+_PLAIN = re.compile(rf"{_NUMBER}(?:[eE][-+]?[0-9]+)?|[^\s,;]")
+_COMPRESSED = re.compile(rf"[@%A-Za-s][0-9.]*|{_NUMBER}|[^\s,;]")
+# E and e are exponents in a table that has no other letter.
+_IS_COMPRESSED = re.compile(r"[@%A-DF-Za-df-s]|[eE][0-9]+[eE]")
+
+
+@dataclass
+class _Block:
+    fields: dict[str, str] = field(default_factory=dict)
+    table: list[tuple[int, str]] = field(default_factory=list)
+    """The lines of data, with their numbers."""
+
+    def number(self, label: str, default: float | None = None) -> float:
+        if default is not None and label not in self.fields:
+            return default
+        try:
+            value = float(self.fields.get(label, "").replace(",", "."))
+        except ValueError:
+            value = np.nan
+        if not np.isfinite(value):
+            raise ValueError(f"it gives no number for ##{label}")
+        return value
+
+
+def read_jcamp(path: Path, raw: bool) -> list[Recording]:
+    recordings, points = [], 0
+    for block in _blocks(path):
+        if "INTERFEROGRAM" in block.fields.get("DATATYPE", "").upper():
+            raise interferogram(path)
+        form = block.fields.get("XYDATA", block.fields.get("XYPOINTS"))
+        if form is None:
+            continue
+        stated = int(block.number("NPOINTS"))
+        points += abs(stated)
+        check_limit(str(path), points, MOST_POINTS, "points")
+        if "++" in form:
+            values = np.array(_ordinates(block.table, stated))
+            check_count(path, len(values), stated)
+            axis = np.linspace(block.number("FIRSTX"), block.number("LASTX"), stated)
+        else:
+            cells = [_plain(token, number) for number, line in block.table for token in _PLAIN.findall(line)]
+            axis, values = np.array(cells[::2]) * block.number("XFACTOR", 1.0), np.array(cells[1::2])
+            for column in (values, axis):
+                check_count(path, len(column), stated)
+        unit = block.fields.get("YUNITS", "")
+        quantity = next((ratio for ratio in RATIOS if ratio.upper() == unit.upper()), UNKNOWN)
+        rows = values[None] * block.number("YFACTOR", 1.0)
+        recordings.append(Recording(axis, rows, block.fields.get("XUNITS") or None, [unit], quantity))
+    if not recordings:
+        raise GaspathError(f"{path} holds no XYDATA or XYPOINTS spectrum. {EXPORT}")
+    return recordings
+
+
+def _blocks(path: Path) -> Iterator[_Block]:
+    block, label = _Block(), ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, whole in enumerate(file, start=1):
+            line = whole.partition("$$")[0].strip()
+            if line.startswith("##"):
+                name, _, value = line[2:].partition("=")
+                label = re.sub(r"[\s/_-]", "", name).upper() or label
+                block.fields.setdefault(label, value.strip())
+                if label == "END":
+                    yield block
+                if label in ("TITLE", "END"):
+                    block = _Block()
+            elif line and label in ("XYDATA", "XYPOINTS"):
+                block.table.append((number, line))
+    if block.table:
+        raise ValueError("its last table has no ##END")
+
+
+def _plain(token: str, line: int) -> float:
+    try:
+        return np.nan if token == "?" else float(token)
+    except ValueError:
+        raise ValueError(f"line {line} has {token[:20]!r} among its numbers") from None
+
+
+def _ordinates(table: list[tuple[int, str]], stated: int) -> list[float]:
+    """The values of an (X++(Y..Y)) table. A line that ends in a difference has its last value repeated."""
+    pattern = _COMPRESSED if any(_IS_COMPRESSED.search(line) for _, line in table) else _PLAIN
+    values: list[float] = []
+    step = None
+    for number, line in table:
+        checked = step is not None
+        for place, token in enumerate(pattern.findall(line)[1:]):
+            letter, digits = token[0], token[1:]
+            if not place and (letter in _REPEATS or letter in _DIFFERENCES):
+                raise ValueError(f"line {number} does not start with a value")
+            if letter in _REPEATS:
+                more = _plain(_REPEATS[letter] + digits, number) - 1
+                if len(values) + more > stated:
+                    raise ValueError(f"line {number} runs past the {stated:,} points that it states")
+                values += (values[-1] + (step or 0.0) * np.arange(1, more + 1)).tolist()
+            elif letter in _DIFFERENCES:
+                step = _plain(_DIFFERENCES[letter] + digits, number)
+                values.append(values[-1] + step)
+            else:
+                step, value = None, _plain(_VALUES.get(letter, letter) + digits, number)
+                if place or not checked:
+                    values.append(value)
+                elif not abs(value - values[-1]) < 0.5:
+                    raise ValueError(f"the check value on line {number} is wrong")
+    return values
