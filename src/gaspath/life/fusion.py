@@ -126,6 +126,5 @@ class Bounds:
 
     @cached_property
     def _factors(self) -> Array:
-        return np.array(
-            [[calibration.factor(level) for level in _LEVELS] for calibration in self.calibrations]
-        )
+        """The errors as they were seen: the margin that intervals get for few assets would bias a mean."""
+        return np.array([np.interp(_LEVELS * c.shares[-1], c.shares, c.scores) for c in self.calibrations])

@@ -4,7 +4,7 @@ import numpy as np
 
 from gaspath.core.types import Array
 
-_LEAST_SPREAD = 0.005
+LEAST_SPREAD = 0.005
 
 
 def complete(log_age: Array, failed: Array, mean: Array | float, spread: float) -> tuple[Array, Array]:
@@ -25,7 +25,7 @@ def fit_lognormal(log_age: Array, failed: Array, weight: Array) -> tuple[float, 
         mean = float(np.average(expected, weights=weight))
         previous = spread
         spread = max(
-            float(np.average((expected - mean) ** 2 + variance, weights=weight)) ** 0.5, _LEAST_SPREAD
+            float(np.average((expected - mean) ** 2 + variance, weights=weight)) ** 0.5, LEAST_SPREAD
         )
         if abs(spread - previous) < 1e-5:
             break

@@ -5,6 +5,7 @@ factors by which assets differ. The factors are Gaussian and integrate out exact
 grid. The grid is one of the share of life used *now*, so one set of tables serves every asset and age.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -110,30 +111,45 @@ class Trend:
     parameters: dict[str, float]
 
     def believe(self, histories: Histories, rows: Array, offset: float) -> Belief:
-        return self.update(histories, rows, offset)[0]
-
-    def update(self, histories: Histories, rows: Array, offset: float) -> tuple[Belief, Array]:
-        """The belief at each row, and the chance of each mode."""
         usage, rate = self.usage.of(histories)
         channels = histories.values @ self.projection
+        parts = []
+        for some, lives, posterior, *rest in self._posteriors(histories, usage, channels, rows):
+            probability, shares = posterior.sum(axis=1), posterior.sum(axis=2)
+            remaining = (lives - usage[some, None]) / rate[some, None]
+            parts.append((*log_moments(probability, remaining, offset), probability @ _USED, shares, *rest))
+        mean, spread, used, shares, expected, misfit = map(np.concatenate, zip(*parts, strict=True))
+        # Folds differ in their channels, so residuals go back into the sensors that all of them share.
+        residuals = (channels[rows] - expected) * (histories.quality[rows, None] > 0) @ self.loadings
+        return Belief(mean, spread, np.column_stack([used, shares.max(axis=1)]), residuals, misfit)
+
+    def lives_by_mode(self, histories: Histories, rows: Array) -> Array:
+        """Each mode's chance, and the mean and variance of log life in usage given it: (3, rows, modes)."""
+        usage, parts = self.usage.of(histories)[0], []
+        for _, lives, posterior, *_ in self._posteriors(
+            histories, usage, histories.values @ self.projection, rows
+        ):
+            shares, logs = posterior.sum(axis=2), np.log(lives)[:, None]
+            mean = (posterior * logs).sum(axis=2) / shares
+            parts.append([shares, mean, (posterior * (logs - mean[..., None]) ** 2).sum(axis=2) / shares])
+        return np.concatenate(parts, axis=1)
+
+    def _posteriors(
+        self, histories: Histories, usage: Array, channels: Array, rows: Array
+    ) -> Iterator[tuple[Array, ...]]:
+        """For a few rows at a time: those rows, the lives on their grid, and :meth:`_posterior`."""
         weights, means = histories.binned(usage, rows, EDGES, histories.quality, channels)
         now = np.maximum(usage[rows], _YOUNGEST * np.exp(min(mode.log_life for mode in self.modes)))
         weights = np.minimum(
             weights, 1 + 2 * self.density * now[:, None] * np.diff(EDGES, prepend=0, append=1)
         )
-        parts = []
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            probability, *rest = self._posterior(weights[part], means[part], np.log(now[part]))
-            remaining = (now[part, None] / _USED - usage[rows[part], None]) / rate[rows[part], None]
-            parts.append((*log_moments(probability, remaining, offset), probability @ _USED, *rest))
-        mean, spread, used, shares, expected, misfit = map(np.concatenate, zip(*parts, strict=True))
-        # Folds differ in their channels, so residuals go back into the sensors that all of them share.
-        residuals = (channels[rows] - expected) * (histories.quality[rows, None] > 0) @ self.loadings
-        return Belief(mean, spread, np.column_stack([used, shares.max(axis=1)]), residuals, misfit), shares
+            posterior = self._posterior(weights[part], means[part], np.log(now[part]))
+            yield rows[part], now[part, None] / _USED, *posterior
 
-    def _posterior(self, weights: Array, means: Array, log_usage: Array) -> tuple[Array, Array, Array, Array]:
-        """The posterior over the fine grid and over the modes, the expected readings and the misfit."""
+    def _posterior(self, weights: Array, means: Array, log_usage: Array) -> tuple[Array, Array, Array]:
+        """The posterior (rows, modes, fine grid), the expected readings and the misfit."""
         each = np.arange(len(means))
         log_life = log_usage[:, None] - np.log(_USED)
         posteriors, expected, misfits = [], [], []
@@ -147,13 +163,7 @@ class Trend:
         posterior = np.stack(posteriors, axis=1)
         posterior = np.exp(np.maximum(posterior - posterior.max(axis=(1, 2), keepdims=True), -60))
         posterior /= posterior.sum(axis=(1, 2), keepdims=True)
-        shares = posterior.sum(axis=2)
-        return (
-            posterior.sum(axis=1),
-            shares,
-            np.einsum("qm,mqk->qk", shares, expected),
-            np.min(misfits, axis=0),
-        )
+        return posterior, np.einsum("qm,mqk->qk", posterior.sum(axis=2), expected), np.min(misfits, axis=0)
 
 
 def _share(log_odds: Array) -> Array:

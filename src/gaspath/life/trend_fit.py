@@ -10,7 +10,7 @@ from gaspath.core.types import Array
 from gaspath.life.directions import strongest
 from gaspath.life.histories import Histories
 from gaspath.life.laws import Curve
-from gaspath.life.survival import complete, fit_lognormal
+from gaspath.life.survival import LEAST_SPREAD, complete, fit_lognormal
 from gaspath.life.trend import Mode, Trend
 from gaspath.life.usage import Usage
 
@@ -20,11 +20,22 @@ _MOST_MODES, _FEWEST_IN_MODE = 4, 4
 _SLOW_TERMS = slice(4, 8)
 _FAINT = 0.07  # A channel that moves less than this, in squared units of its noise, is left out.
 _MOST_FREEDOM, _BORROWED = 20, 6
+_FEW_RUNNING, _ROUNDS = 0.1, 4
 
 
 def fit_trend(histories: Histories, shape: Curve) -> Trend:
-    """Fit the fault modes. Assets that have not failed count towards the lives only."""
-    usage = _fit_usage(histories)
+    """Fit the fault modes. Assets that have not failed count towards the lives only.
+
+    Their sensors say how near the end they are. Age alone would overrate the lives of a fleet whose worn
+    engines are pulled before they fail.
+    """
+    trend = _fit_modes(histories, shape, _usage_by_age(histories))
+    if histories.drivers.shape[1] and np.mean(~histories.failed) > _FEW_RUNNING:
+        trend = _fit_modes(histories, shape, _usage_by_sensors(histories, trend))
+    return trend
+
+
+def _fit_modes(histories: Histories, shape: Curve, usage: Usage) -> Trend:
     used = usage.of(histories)[0]
     failed = np.flatnonzero(histories.failed)
     log_usage = np.log(np.maximum(used[histories.last], 1e-9 * used.max()))
@@ -52,25 +63,24 @@ def fit_trend(histories: Histories, shape: Curve) -> Trend:
         for group in range(len(centres))
     ]
 
-    membership = np.ones((histories.assets, len(curves))) * np.bincount(groups) / len(groups)
-    membership[failed] = np.eye(len(curves))[groups]
+    # Each asset's chance of each mode, and the mean and variance of its log life in that mode.
+    lives = np.zeros((3, histories.assets, len(curves)))
+    lives[0] = np.bincount(groups) / len(groups)
+    lives[0, failed] = np.eye(len(curves))[groups]
+    for number, weight in enumerate(lives[0].T):
+        prior = fit_lognormal(log_usage, histories.failed, weight)
+        lives[1:, :, number] = complete(log_usage, histories.failed, *prior)
     density = float(weights.sum() / np.exp(log_usage[failed]).sum())
-    trend = Trend(
-        usage,
-        projection,
-        projection.T @ noise,
-        density,
-        _modes(curves, log_usage, histories.failed, membership),
-        parameters,
-    )
-    if len(curves) > 1 and not histories.failed.all():
-        running = ~histories.failed
-        membership[running] = trend.update(histories, histories.last[running], 1.0)[1]
-        trend = replace(trend, modes=_modes(curves, log_usage, histories.failed, membership))
+    modes = _modes(curves, histories.failed, lives)
+    trend = Trend(usage, projection, projection.T @ noise, density, modes, parameters)
+    running = ~histories.failed
+    for _ in range(_ROUNDS * running.any()):  # Expectation-maximisation.
+        lives[:, running] = trend.lives_by_mode(histories, histories.last[running])
+        trend = replace(trend, modes=_modes(curves, histories.failed, lives))
     return trend
 
 
-def _fit_usage(histories: Histories) -> Usage:
+def _usage_by_age(histories: Histories) -> Usage:
     """Equation 5, where an asset's average rate is the inverse of its life, known or expected."""
     running = Usage.none(histories).of(histories)[0][histories.last]
     log_age = np.log(np.maximum(running, 1e-9 * running.max()))
@@ -82,8 +92,18 @@ def _fit_usage(histories: Histories) -> Usage:
     )
 
 
+def _usage_by_sensors(histories: Histories, trend: Trend) -> Usage:
+    """The same, with the lives that ``trend`` expects of assets past the middle of theirs."""
+    shares, log_life, _ = trend.lives_by_mode(histories, histories.last)
+    used = trend.usage.of(histories)[0][histories.last] / np.exp((shares * log_life).sum(axis=1))
+    running = Usage.none(histories).of(histories)[0][histories.last]
+    rates = np.where(histories.failed, 1, used) / np.maximum(running, 1e-9 * running.max())
+    rates = np.where(histories.failed | (used > 0.5), rates, np.nan)
+    return Usage.fit(histories, rates / np.nanmedian(rates))
+
+
 def _basis(shape: Curve, weights: Array, means: Array) -> tuple[Array, dict[str, float]]:
-    """Orthonormal curves over life (points, terms): a constant, the law, then ever finer departures from it."""
+    """Orthonormal curves over life (points, terms): a constant, the law, then ever finer departures."""
     used = np.linspace(0, 1, _POINTS)
     total = weights.sum(axis=0)
     fleet = np.einsum("ab,abs->bs", weights, means) / np.maximum(total, 1e-9)[:, None]
@@ -171,10 +191,11 @@ def _share_above(noise: Array | float, total: Array) -> Array:
     return np.maximum(1 - noise / np.maximum(total, 1e-300), 0)
 
 
-def _modes(
-    curves: list[tuple[Array, float, float]], log_usage: Array, failed: Array, membership: Array
-) -> tuple[Mode, ...]:
-    means, spreads = np.transpose([fit_lognormal(log_usage, failed, weight) for weight in membership.T])
+def _modes(curves: list[tuple[Array, float, float]], failed: Array, lives: Array) -> tuple[Mode, ...]:
+    membership, log_life, doubt = lives
+    means = np.average(log_life, axis=0, weights=membership)
+    spreads = np.sqrt(np.average((log_life - means) ** 2 + doubt, axis=0, weights=membership))
+    spreads = np.maximum(spreads, LEAST_SPREAD)
     counts = failed @ membership
     # A few failures say little about a mode's scatter, so it borrows from the other modes.
     pooled = counts @ spreads**2 / max(counts.sum() - len(counts), 1)
@@ -187,7 +208,6 @@ def _modes(
         shifted = np.concatenate(
             [terms[:-2], [terms[-2] * spread / scale, terms[-1] + terms[-2] * (mean - centre) / scale]]
         )
-        modes.append(
-            Mode(float(weight.mean()), mean, float(spread), min(max(count - 1, 3), _MOST_FREEDOM), shifted)
-        )
+        freedom = np.clip(count - 1 + min(_BORROWED, counts.sum() - count), 3, _MOST_FREEDOM)
+        modes.append(Mode(float(weight.mean()), float(mean), float(spread), float(freedom), shifted))
     return tuple(modes)
