@@ -62,7 +62,7 @@ def lightgbm_forecast(train, test, sensors, constants, windows, cap=np.inf, stri
 
 
 def lstm_forecast(train, test, sensors, cap, window=50):
-    """Forecasts at each test asset's last row, from an LSTM trained until held-back engines stop improving."""
+    """Each test asset's last forecast, from an LSTM trained until held-back engines stop improving."""
     import torch
 
     torch.manual_seed(0)

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import subprocess
+import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,3 +81,50 @@ def open_report(browser):
     yield open_page
     context.close()
     assert not errors
+
+
+class Cluster:
+    """A real Dask scheduler on loopback, with two worker processes."""
+
+    def __init__(self, scheduler, client, workers):
+        self.address, self._scheduler, self._client, self.workers = (
+            client.scheduler.address,
+            scheduler,
+            client,
+            workers,
+        )
+        self.killed = threading.Event()
+
+    def kill_first_busy_worker(self):
+        """Have the first worker that is given a job killed, with that job unfinished."""
+        from distributed import SchedulerPlugin
+
+        cluster = self
+
+        class Killer(SchedulerPlugin):
+            def transition(self, key, start, finish, *args, **kwargs):
+                if finish == "processing" and not cluster.killed.is_set():
+                    cluster.workers[cluster._scheduler.tasks[key].processing_on.name].kill()
+                    cluster.killed.set()
+
+        self._scheduler.add_plugin(Killer())
+
+
+@pytest.fixture
+def dask_cluster(tmp_path):
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **options) as local, Client(local, set_as_default=False) as client:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
+        command += ["--host=127.0.0.1", "--nthreads=1", "--no-nanny", "--no-dashboard"]
+        workers = {
+            name: subprocess.Popen([*command, "--name", name], cwd=tmp_path) for name in ("first", "second")
+        }
+        try:
+            client.wait_for_workers(2, timeout=120)
+            yield Cluster(local.scheduler, client, workers)
+        finally:
+            for worker in workers.values():
+                worker.kill()
+                worker.wait()

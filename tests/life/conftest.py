@@ -38,7 +38,7 @@ def error():
 
 @pytest.fixture(scope="session")
 def cracks():
-    """Cracks that follow Paris' law exactly, with m = 3, from 5 mm to past 25 mm, read with 0.02 mm of noise."""
+    """Cracks that follow Paris' law exactly, with m = 3, from 5 to past 25 mm, with 0.02 mm of noise."""
 
     def grow(count, seed, until=1.05):
         rng, logs = np.random.default_rng(seed), []

@@ -184,3 +184,16 @@ def test_the_report_ranks_the_fleet_and_keeps_names_as_text(model, others, open_
         "Chance of failing",
         "Sensors that show the wear",
     ]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_forecasts(run, model, others, dask_cluster, tmp_path):
+    copies = [others.with_columns(pl.col("engine") + f"-{copy}") for copy in range(16)]
+    pl.concat(copies).write_parquet(tmp_path / "fleet.parquet")
+    model.save(tmp_path / "fleet.gaspath")
+    command = ("life", "predict", tmp_path / "fleet.gaspath", tmp_path / "fleet.parquet", "-o")
+    run(*command, tmp_path / "here.csv")
+    dask_cluster.kill_first_busy_worker()
+    run(*command, tmp_path / "there.csv", "--scheduler", dask_cluster.address)
+    assert dask_cluster.killed.is_set()
+    assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
+    assert len(pl.read_csv(tmp_path / "there.csv")) == 320

@@ -100,7 +100,7 @@ def test_a_wash_is_not_negative_wear(error):
     assert error(model, others) < error(life.fit(logs, **FAILED), others)
 
 
-def overhauled(logs, mark):
+def overhauled(logs, mark, join=True):
     """Pairs of engines as one: the first up to 90% of its life, and the second after an overhaul."""
     number = pl.col("engine").str.slice(1).cast(int) - 1
     # The simulator's faults alternate, and both must occur among the failures.
@@ -109,22 +109,30 @@ def overhauled(logs, mark):
     kept = kept.with_columns(
         second=second,
         work=pl.when(second & (pl.col("cycle") == 1)).then(pl.lit(mark)),
-        engine=number // 2,
-    )
-    return kept.sort("engine", "second", "cycle").with_columns(
-        cycle=pl.int_range(1, pl.len() + 1).over("engine")
-    )
+        pair=number // 2,
+    ).sort("pair", "second", "cycle")
+    if join:
+        kept = kept.with_columns(engine="pair", cycle=pl.int_range(1, pl.len() + 1).over("pair"))
+    return kept.drop("pair")
 
 
 @pytest.mark.parametrize("mark", ["Overhaul", "1"])
-def test_an_overhaul_starts_a_new_life(logs, others, model, mark):
+def test_an_overhaul_starts_a_new_life(logs, others, mark):
     fitted = life.fit(overhauled(logs, mark), maintenance="work", **FAILED)
     joined = overhauled(others, mark)
     misses = (fitted.predict(joined, history=True)["rul"] - joined["true_rul"]).abs()
     assert fitted.card.scores["failures"] == 20
-    assert (
-        misses.mean() < 1.4 * (model.predict(others, history=True)["rul"] - others["true_rul"]).abs().mean()
+    apart = life.fit(overhauled(logs, mark, join=False), **FAILED).predict(
+        overhauled(others, mark, join=False), history=True
     )
+    assert misses.mean() == pytest.approx((apart["rul"] - joined["true_rul"]).abs().mean(), rel=0.15)
+
+
+def test_worn_engines_pulled_before_failure_do_not_flatter_the_lives(others):
+    logs, new = engine_fleet(90, seed=8), others.filter(pl.col("cycle") == 1)
+    pulled = logs.filter(pl.col("engine").str.contains("[123]$") | (pl.col("true_rul") > pl.col("cycle") / 9))
+    by_sensors, known = (life.fit(frame, **FAILED).predict(new)["rul"].mean() for frame in (pulled, logs))
+    assert by_sensors == pytest.approx(known, rel=0.06)
 
 
 def test_an_overhaul_that_nobody_marked_is_found_and_said(model, others):

@@ -11,6 +11,7 @@ from gaspath.cli.options import (
     Level,
     Model,
     ModelOutput,
+    Scheduler,
     Seed,
     TableOutput,
     Units,
@@ -132,6 +133,7 @@ def predict(
     assets: Assets = None,
     units: Units = None,
     level: Level = 0.95,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Forecast each asset's remaining life, with bounds."""
@@ -152,7 +154,7 @@ def predict(
         "assets": assets,
         "units": pairs(units, "--units"),
     }
-    table = loaded.forecast(files, history=history, cap=cap, **shared)
+    table = loaded.forecast(files, history=history, cap=cap, scheduler=scheduler, **shared)
     if output or not as_json:
         deliver(table, output, inputs)
     if as_json:
@@ -234,5 +236,6 @@ def compare(
     ]
     print_rows(("method", *shown), rows)
     print_text(
-        f"\n{result['protocol']}\np_value: paired t-test against '{rows[0][0]}' on each asset's mean absolute error."
+        f"\n{result['protocol']}\n"
+        f"p_value: paired t-test against '{rows[0][0]}' on each asset's mean absolute error."
     )

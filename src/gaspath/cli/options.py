@@ -23,6 +23,9 @@ Units = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Level = Annotated[float, typer.Option(help="The share of true values that an interval should cover.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Share the work on a Dask cluster that you trust.")
+]
 
 
 def names(text: str | None) -> tuple[str, ...] | None:

@@ -32,7 +32,8 @@ def run(folder: Path) -> list[Chapter]:
                 conditions=["pump_speed"],
                 simulated=True,
             ),
-            "gaspath life fit rig.csv --asset run --all-failed --physics clogging --conditions pump_speed -o rig.gaspath",
+            "gaspath life fit rig.csv --asset run --all-failed --physics clogging "
+            "--conditions pump_speed -o rig.gaspath",
             "gaspath life predict rig.gaspath rig.csv --history -o rig-forecasts.csv",
         ),
     ]

@@ -13,7 +13,7 @@ _MOST_POINTS, _MOST_SENSORS = 400, 8
 def asset_charts(
     fitted: Fitted, outlook: Outlook, places: Array, truth: Array, level: float, horizon: float, unit: str
 ) -> list[Chart]:
-    """``places`` are the asset's forecasts in the outlook up to now, and ``truth`` their true values or NaN."""
+    """``places`` are the asset's forecasts in the outlook so far; ``truth`` has their true values or NaN."""
     rows, scale = outlook.rows[places], outlook.fleet.time_scale
     life = outlook.histories.asset[rows[-1]]
     histories = outlook.histories.take(np.array([life]))

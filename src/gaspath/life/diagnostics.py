@@ -15,7 +15,7 @@ _CHANGE = 0.1
 
 
 def residuals(forecaster: Forecaster, histories: Histories) -> tuple[Array, Array]:
-    """The physics residuals along their main direction, over the last rows of some assets, and those assets."""
+    """The physics residuals along their main direction, over some assets' last rows, and those assets."""
     rows = histories.rows_of(np.arange(histories.assets)[:: histories.assets // 20 + 1])
     rows = rows[
         (histories.last[histories.asset[rows]] - rows < _MOST_RESIDUALS // 20) & (histories.quality[rows] > 0)

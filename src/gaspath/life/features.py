@@ -1,4 +1,4 @@
-"""What the learners read at a row: summaries of its asset's past, each at a cost free of that past's length."""
+"""What the learners read at a row: summaries of its asset's past, each at a fixed cost."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -35,7 +35,7 @@ class Features:
         return cls(strongest(values, noise, _MOST_CHANNELS, floor=1.1), life)
 
     def windows(self, histories: Histories, rows: Array) -> Array:
-        """Age and duty, and each channel's level when new, with its means, changes and rates over four windows."""
+        """Age and duty, and each channel's level when new, and its means, changes and rates by window."""
         channels, age = histories.values @ self.projection, histories.age / self.life
         weight = histories.quality + 1e-6
         timed = np.column_stack([np.ones(len(age)), age, age**2, channels, channels * age[:, None]])

@@ -1,12 +1,11 @@
 """From a fleet's logs to a life model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gaspath.core.errors import choose
-from gaspath.core.types import Array
 from gaspath.files.model_file import Column, ModelCard
 from gaspath.learning.intervals import check_level
 from gaspath.life.cleaning import Cleaner, driver_names, fit_cleaner
@@ -45,9 +44,9 @@ class Study:
     def protocol(self) -> str:
         validation = self.validation
         return (
-            f"{validation.fold.max() + 1}-fold cross-validation over assets, at rows spread over the whole lives "
-            f"of the {validation.histories.failed.sum()} that failed. The same folds set the fusion weights and "
-            "calibrate the intervals."
+            f"{validation.fold.max() + 1}-fold cross-validation over assets, at rows spread over the whole "
+            f"lives of the {validation.histories.failed.sum()} that failed. The same folds set the fusion "
+            "weights and calibrate the intervals."
         )
 
     def scores(self, held_out: Forecast, level: float, cap: float = np.inf) -> dict[str, float]:
@@ -134,8 +133,8 @@ def fit(
         scores, protocol = {**work.scores(held_out, level), "level": level}, work.protocol
     else:
         notes.append(
-            f"Fewer than {FEWEST_FAILURES} assets failed, so no forecast could be checked: there are no scores, "
-            "and the intervals are the physics model's own."
+            f"Fewer than {FEWEST_FAILURES} assets failed, so no forecast could be checked: there are no "
+            "scores, and the intervals are the physics model's own."
         )
     counts = {"assets": fleet.assets, "failures": int(histories.failed.sum()), "rows": len(histories.age)}
     card = ModelCard(
@@ -164,7 +163,8 @@ def _findings(work: Study, forecaster: Forecaster) -> list[str]:
     if physics := forecaster.physics:
         names = (*driver_names(work.fleet), *work.constants.names)
         findings += [
-            f"Wear runs {abs(influence):.0%} {'faster' if influence > 0 else 'slower'} for each {scale:.3g} more of '{name}'."
+            f"Wear runs {abs(influence):.0%} {'faster' if influence > 0 else 'slower'} "
+            f"for each {scale:.3g} more of '{name}'."
             for name, influence, scale in zip(
                 names, physics.usage.influence, work.cleaner.driver_scale, strict=True
             )

@@ -78,7 +78,7 @@ class Fleet(Grouped):
 
     @cached_property
     def broken(self) -> Array:
-        """True from the first row that shows a failure, by the signal or by a flag, to the end of that life."""
+        """True from the first row that shows a failure, by signal or flag, to the end of that life."""
         shown = self.flags[self.order] & self.layout.failed_marks_rows
         if (threshold := self.layout.threshold) is not None:
             shown |= self.signal >= threshold if self.layout.rising else self.signal <= threshold
@@ -124,6 +124,18 @@ class Fleet(Grouped):
         """Whole assets, about ``rows`` rows at a time."""
         cuts = np.flatnonzero(np.diff(self.starts[:-1] // rows)) + 1
         return (self.take(assets) for assets in np.split(np.arange(self.assets), cuts))
+
+    def detached(self) -> Self:
+        """With arrays that hold these assets' rows and no others, to be sent to another machine."""
+        return replace(
+            self,
+            order=np.arange(len(self.order)),
+            times=self.time,
+            columns={name: self.column(name) for name in self.columns},
+            flags=self.flags[self.order],
+            events=self.events[self.order],
+            stamps=self.stamps.gather(self.order),
+        )
 
     def read_as(self, layout: Layout) -> Self:
         return replace(self, layout=layout)

@@ -89,7 +89,7 @@ def _fit_scale(
             speed = np.abs(curve(way if relative else levels))
         if not (usable := np.isfinite(speed) & (speed > 0))[way > 0.05].all():
             raise GaspathError(
-                f"The law gives no rate between {new:g} and {threshold:g}. Is it the right law for this signal?"
+                f"The law gives no rate between {new:g} and {threshold:g}. Does it suit this signal?"
             )
         return np.interp(way, way[usable], 1 / speed[usable])
 

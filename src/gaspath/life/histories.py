@@ -88,7 +88,7 @@ class Grouped:
         return steps
 
     def rows_before(self, age: Array, rows: Array, ages: Array) -> Array:
-        """For each of ``rows``, the first row of its asset at or past each of its ``ages``; at most the next."""
+        """For each of ``rows``, its asset's first row at or past each of ``ages``; at most the next."""
         offset = starts_of(age[self.last] * 1.5 + 1e-9)[self.asset]
         found = np.searchsorted(age + offset, ages + offset[rows, None])
         return np.clip(found, self.first[rows, None], rows[:, None] + 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ import numpy as np
 import polars as pl
 
 from gaspath.core.errors import GaspathError
+from gaspath.core.parallel import spread
 from gaspath.core.progress import track
+from gaspath.core.types import Array
 from gaspath.files.model_file import ModelCard, ModelFile, write_model
 from gaspath.files.read import as_table
 from gaspath.files.table import Table
@@ -62,25 +65,21 @@ class LifeModel:
         horizon: float | None = None,
         assets: Any = None,
         units: Mapping[str, str] | None = None,
+        scheduler: str | None = None,
     ) -> Table:
         """Each asset's remaining life; with ``history``, at every row, using only that row's past.
 
         ``cap`` limits the life before the expectation is taken, and the bounds. ``horizon`` adds the
         chance of failing within it. Both are in the unit of the time column, as the results are.
+        ``scheduler`` is the address of a Dask cluster to share the work.
         """
         check_level(level)
         cap, horizon = positive("cap", cap), None if horizon is None else positive("horizon", horizon)
         logs = self.read(data, assets, units)
         fleet, notes = logs.fleet, logs.notes
         del logs  # The tables take more memory than all that follows.
-        parts = []
-        for outlook in self.outlooks(fleet, history):
-            block, rows = outlook.fleet, outlook.rows
-            columns = {"row": block.order[rows], "asset": pl.Series(block.names).gather(block.asset[rows])}
-            columns |= outlook.columns(level, cap)
-            if horizon:
-                columns["failure_probability"] = outlook.failure_probability(horizon)
-            parts.append(pl.DataFrame(columns))
+        work = partial(_forecast_block, self.fitted, history, level, cap, horizon)
+        parts = list(spread(work, ((block.detached(), block.order) for block in _blocks(fleet)), scheduler))
         frame = pl.concat(parts).sort("row") if history else pl.concat(parts)
         frame = frame.insert_column(2, fleet.stamps.gather(frame["row"]).alias("time")).drop("row")
         if all(
@@ -104,8 +103,8 @@ class LifeModel:
 
     def outlooks(self, fleet: Fleet, history: bool) -> Iterator[Outlook]:
         """Forecasts at each asset's last row, or at all, for a few assets at a time."""
-        for block in track(fleet.blocks(_ROWS_AT_ONCE), "Forecasting", len(fleet.order) // _ROWS_AT_ONCE + 1):
-            yield self.fitted.outlook(block, np.arange(len(block.order)) if history else block.last)
+        for block in _blocks(fleet):
+            yield _outlook(self.fitted, block, history)
 
     def evaluate(self, data: Any, **options: Any) -> dict[str, Any]:
         """Scores on other assets: see :func:`gaspath.life.evaluation.evaluate`."""
@@ -128,6 +127,27 @@ class LifeModel:
     ) -> tuple[stream.State, stream.Step]:
         """The next state and forecast, given one more row of the log in the units of training."""
         return stream.step(self.fitted, state, reading, check_level(level))
+
+
+def _blocks(fleet: Fleet) -> Iterator[Fleet]:
+    return track(fleet.blocks(_ROWS_AT_ONCE), "Forecasting", len(fleet.order) // _ROWS_AT_ONCE + 1)
+
+
+def _outlook(fitted: Fitted, block: Fleet, history: bool) -> Outlook:
+    return fitted.outlook(block, np.arange(len(block.order)) if history else block.last)
+
+
+def _forecast_block(
+    fitted: Fitted, history: bool, level: float, cap: float, horizon: float | None, job: tuple[Fleet, Array]
+) -> pl.DataFrame:
+    """Forecasts for a few assets, given with the place of each of their rows in the input."""
+    block, places = job
+    outlook = _outlook(fitted, block, history)
+    columns = {"row": places[outlook.rows], "asset": pl.Series(block.names).gather(block.asset[outlook.rows])}
+    columns |= outlook.columns(level, cap)
+    if horizon:
+        columns["failure_probability"] = outlook.failure_probability(horizon)
+    return pl.DataFrame(columns)
 
 
 def positive(name: str, value: float | None) -> float:

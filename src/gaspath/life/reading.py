@@ -185,6 +185,7 @@ def _check_repeats(fleet: Fleet) -> None:
                 else "Name the asset column with --asset"
             )
             raise GaspathError(
-                f"Asset '{fleet.names[asset]}' has different rows for the same '{fleet.layout.time}'. {remedy}, "
+                f"Asset '{fleet.names[asset]}' has different rows for the same '{fleet.layout.time}'. "
+                f"{remedy}, "
                 "and use a time column that keeps counting through overhauls."
             )

@@ -85,7 +85,7 @@ class Regimes:
         return values, regime, familiar
 
     def aligned(self, lives: Grouped, regime: Array, values: Array, sound: Array) -> Self:
-        """Learn how each regime shows the same wear. One fault can raise a speed at cruise and lower it at idle."""
+        """Learn how each regime shows wear: a fault can raise a speed at cruise and lower it at idle."""
         if len(self.centres) == 1:
             return self
         rows = np.arange(len(values))

@@ -150,10 +150,11 @@ def _risks(ranking: _Ranking, horizon: float, level: float, unit: str) -> str:
     alive = columns["status"] != "failed"
     if not alive.any():
         return "Every asset in these logs has already failed."
+    rul, low, high = (figure_text(columns[name][0]) for name in ("rul", "rul_low", "rul_high"))
     text = (
         f"Of {alive.sum():,} running assets, about {columns['chance'][alive].sum():,.0f} will fail within "
-        f"{figure_text(horizon)} {unit}. Most at risk is {ranking.names[0]}, with {figure_text(columns['rul'][0])} "
-        f"{unit} left ({level:.0%} interval {figure_text(columns['rul_low'][0])} to {figure_text(columns['rul_high'][0])})."
+        f"{figure_text(horizon)} {unit}. Most at risk is {ranking.names[0]}, with {rul} "
+        f"{unit} left ({level:.0%} interval {low} to {high})."
     )
     doubtful = np.sum(alive & (columns["status"] != "ok"))
     return (

@@ -21,7 +21,7 @@ def by_asset(asset: Array) -> Grouped:
 
 
 def alpha_lambda(asset: Array, age: Array, truth: Array, predicted: Array) -> float:
-    """The share of assets whose forecast at half their life is within 20% of the truth (Saxena et al., 2010)."""
+    """The share of assets whose forecast at mid-life is within 20% of the truth (Saxena et al., 2010)."""
     rows = by_asset(asset).first_where(age >= LAMBDA * (age + truth))
     rows = rows[rows >= 0]
     return float(np.mean(np.abs(predicted - truth)[rows] <= ALPHA * truth[rows])) if len(rows) else np.nan

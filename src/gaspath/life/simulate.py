@@ -15,7 +15,7 @@ _LEAST_FLOW = 0.7  # The rig has failed when it delivers this share of the clean
 
 
 def _rig_point(speed: Array, fault: str, damage: Array) -> tuple[Array, Array, Array]:
-    """Flow in m³/s, and gauge pressures in Pa after the pump and before the valve, where pump and line agree."""
+    """Where pump and line agree: flow [m³/s], and gauge pressures [Pa] after pump and before valve."""
     bore = _BORE * (1 - 0.35 * damage * (fault == "blockage"))
     roughness = 1e-4 + 0.01 * damage * (fault == "blockage")
     open_share = 0.35 * (1 - 0.55 * damage * (fault == "valve obstruction"))
@@ -35,7 +35,7 @@ def _rig_point(speed: Array, fault: str, damage: Array) -> tuple[Array, Array, A
 
 
 def fuel_rig(runs: int = 30, seed: int = 0) -> pl.DataFrame:
-    """Runs to failure under each of three faults, at three pump speeds, with the paper's sensor accuracies."""
+    """Runs to failure under three faults, at three pump speeds, with the paper's sensor accuracies."""
     rng = np.random.default_rng(seed)
     logs = []
     for run in range(runs):

@@ -44,7 +44,7 @@ class Trees:
 
     @classmethod
     def of(cls, booster: object) -> Self:
-        """Copy a fitted booster. scikit-learn has no public view of its nodes; a test holds the copy to it."""
+        """Copy a fitted booster. scikit-learn has no public view of its nodes, so a test checks this."""
         trees = [stage[0].nodes for stage in vars(booster)["_predictors"]]
         sizes = [len(tree) for tree in trees]
         roots, nodes = np.cumsum([0, *sizes[:-1]]), np.concatenate(trees)

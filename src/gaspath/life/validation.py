@@ -26,7 +26,7 @@ from gaspath.life.trend_fit import fit_trend
 FOLDS = 5
 FEWEST_FAILURES = 3
 _MOST_ROWS, _ROWS_PER_ASSET, _MOST_ASSETS = 15_000, 60, 1500
-# Remaining life is learned as log(remaining + offset): errors count in proportion, down to this share of a life.
+# Learners learn log(remaining + offset): errors count in proportion, down to this share of a life.
 _OFFSET = 0.05
 
 
@@ -123,8 +123,8 @@ class Validation:
             )
         if not forms:
             raise GaspathError(
-                f"Only {self.histories.failed.sum()} of {self.histories.assets} assets failed, and a fit needs "
-                f"{FEWEST_FAILURES}. With fewer, give a --signal and the --threshold at which it means failure."
+                f"Only {self.histories.failed.sum()} of {self.histories.assets} assets failed, and a fit "
+                f"needs {FEWEST_FAILURES}. With fewer, give a --signal and its --threshold of failure."
             )
         return forms
 
@@ -159,7 +159,7 @@ class Validation:
 
     @cached_property
     def target(self) -> Array:
-        """What learners learn at ``rows``. An asset that has not failed gets a life drawn from its posterior."""
+        """What learners learn at ``rows``. A running asset gets a life drawn from its posterior."""
         histories, offset, life = self.histories, self.shell.offset, self.histories.life.copy()
         if not histories.failed.all():
             needed, belief = self.window[0], self.held_out_physics[1]

@@ -63,6 +63,6 @@ def fit_summary(card: ModelCard, fitted: Fitted) -> str:
     return (
         f"{text} On assets held out in turn, over their whole lives, the forecast is off by "
         f"{figure_text(scores['mae'])} {time_word(fitted)} on average, of a typical life of "
-        f"{figure_text(forecaster.features.life)}, and {scores['coverage']:.0%} of true lives fall inside its "
+        f"{figure_text(forecaster.features.life)}, and {scores['coverage']:.0%} of true lives lie inside its "
         f"{scores['level']:.0%} interval."
     )
