@@ -2,7 +2,7 @@
 
 from gaspath.core.errors import GaspathError
 
-COLUMNS = 20_000
+COLUMNS = 100_000
 CELLS = 1_000_000_000
 TEXT_BYTES = 16 * 2**30
 LINE_CHARACTERS = 2**20

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from pathlib import PurePath
 
 from gaspath.files.spellings import parse_unit
 from gaspath.files.units import same_unit
@@ -133,3 +134,9 @@ def listed(items: Sequence[object], most: int = 6) -> str:
     """The first few of ``items``, for a message."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(str(item) for item in items[:most]) + more
+
+
+def natural_order(name: str | PurePath) -> tuple[list[str], str]:
+    """A sort key for names and paths that puts engine 9 before engine 10."""
+    parts = name.parts if isinstance(name, PurePath) else (name,)
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(30), part.casefold()) for part in parts], str(name)

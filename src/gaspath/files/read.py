@@ -11,7 +11,7 @@ from typing import Any
 from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.progress import track
 from gaspath.files.frames import from_frame
-from gaspath.files.names import listed
+from gaspath.files.names import listed, natural_order
 from gaspath.files.table import Table
 
 Units = Mapping[str, str] | None
@@ -133,7 +133,7 @@ def _find_new(paths: Iterable[Path], seen: set[Path]) -> tuple[list[Path], list[
     for path in paths:
         found = [path]
         if path.is_dir():
-            inside = sorted((file for file in path.rglob("*") if not file.is_dir()), key=_natural_order)
+            inside = sorted((file for file in path.rglob("*") if not file.is_dir()), key=natural_order)
             found = [file for file in inside if _is_table_file(file, path)]
             if not found:
                 raise GaspathError(f"{path} holds no tables. Their names end in {', '.join(_SUFFIXES)}.")
@@ -148,7 +148,3 @@ def _is_table_file(file: Path, folder: Path) -> bool:
     # Excel's lock files start with '~$', and macOS keeps metadata in '._name' and '__MACOSX'.
     hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(folder).parts)
     return file.suffix.lower() in _SUFFIXES and not hidden and not _ABOUT_THE_DATA.fullmatch(file.name)
-
-
-def _natural_order(path: Path) -> list[str]:
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(30), part.casefold()) for part in path.parts]

@@ -1,6 +1,5 @@
 """A fleet's logs as arrays, sorted by asset and time, with each asset's failure and overhauls marked."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -139,11 +138,3 @@ class Fleet(Grouped):
 
     def read_as(self, layout: Layout) -> Self:
         return replace(self, layout=layout)
-
-
-def natural_order(name: str) -> list[tuple[int, str]]:
-    """A sort key that puts engine 9 before engine 10."""
-    return [
-        (len(part.lstrip("0")), part.lstrip("0")) if part.isdecimal() else (10**6, part.casefold())
-        for part in re.split(r"(\d+)", name)
-    ] + [(0, name)]

@@ -7,9 +7,10 @@ import polars as pl
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
+from gaspath.files.names import natural_order
 from gaspath.files.table import Table
 from gaspath.files.units import convert_difference
-from gaspath.life.fleet import OVERHAUL, WASH, Fleet, natural_order
+from gaspath.life.fleet import OVERHAUL, WASH, Fleet
 from gaspath.life.histories import starts_of
 from gaspath.life.options import Layout
 from gaspath.life.sources import Sources, lengthen
