@@ -39,7 +39,8 @@ def test_a_forecast_never_uses_a_later_row(model, others, cut):
 
 def test_stepping_gives_the_batch_forecast(model, others):
     logs, state = others.head(40), model.init()
-    for row in logs.rename(lambda name: name.split(" [")[0]).iter_rows(named=True):
+    celsius = logs.with_columns((pl.col("EGT [K]") - 273.15).alias("egt (°C)")).drop("EGT [K]")
+    for row in celsius.rename({"T3 [K]": "T3"}).iter_rows(named=True):
         state, step = model.step(state, row)
     assert step.rul == pytest.approx(model.predict(logs)["rul"][0])
     with pytest.raises(GaspathError, match="order of time"):

@@ -125,7 +125,10 @@ class LifeModel:
     def step(
         self, state: stream.State, reading: Mapping[str, Any], level: float = 0.95
     ) -> tuple[stream.State, stream.Step]:
-        """The next state and forecast, given one more row of the log in the units of training."""
+        """The next state and forecast, given one more row of the log. The forecast is in training's unit.
+
+        A name may carry its unit, as in ``'EGT [degC]'``; one that does not is in the unit of training.
+        """
         return stream.step(self.fitted, state, reading, check_level(level))
 
 

@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.types import Array
+from gaspath.files.names import key, split_header
+from gaspath.files.units import convert
 from gaspath.life.fleet import Fleet
 from gaspath.life.outlook import Fitted
 from gaspath.life.reading import event_of, flag_of
+
+_split_header = lru_cache(maxsize=4096)(split_header)
 
 
 @dataclass(frozen=True)
@@ -36,31 +41,34 @@ def init(fitted: Fitted, asset: str) -> State:
 
 def step(fitted: Fitted, state: State, reading: Mapping[str, Any], level: float) -> tuple[State, Step]:
     layout, count = fitted.layout, len(state.rows) + 1
-    given = {name.casefold(): value for name, value in reading.items()}
+    headers = {name: _split_header(name) for name in reading}
+    given = {key(name): (reading[header], unit) for header, (name, unit) in headers.items()}
 
-    def number(name: str) -> float:
-        if name.casefold() not in given:
+    def number(name: str, wanted: str | None) -> float:
+        if key(name) not in given:
             raise GaspathError(
                 f"The reading has no '{name}'; give None for a gap. {did_you_mean(name, reading)}"
             )
+        cell, unit = given[key(name)]
         try:
-            value = np.nan if given[name.casefold()] is None else float(given[name.casefold()])
+            value = np.nan if cell is None else float(cell)
         except (TypeError, ValueError):
             raise GaspathError(f"The reading's '{name}' is not a number.") from None
+        value = float(convert(value, unit, wanted)) if unit and wanted else value
         return value if np.isfinite(value) else np.nan
 
     def word(name: str | None) -> str:
-        value = given.get((name or "").casefold())
+        value = given.get(key(name or ""), (None,))[0]
         return "" if value is None or value != value else str(value).removesuffix(".0")
 
-    time = number(layout.time) if layout.time else count
+    time = number(layout.time, layout.time_unit) if layout.time else count
     if not time >= (state.rows[-1, 0] if count > 1 else -np.inf):
         raise GaspathError(f"Readings must come in order of time, and {time:g} does not follow the last one.")
     row = [
         time,
         bool(flag_of(word(layout.failed))),
         event_of(word(layout.maintenance)),
-        *map(number, layout.numeric),
+        *(number(name, layout.units.get(name)) for name in layout.numeric),
     ]
     state = replace(state, rows=np.vstack([state.rows, row]))
     times, flags, events, *columns = state.rows.T
