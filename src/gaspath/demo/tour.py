@@ -1,28 +1,78 @@
-"""Run each tool's examples, and link their reports from one page."""
+"""Run each tool's examples, from the test bench to the fleet, and link their reports from one page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 
+from joblib import Parallel, cpu_count, delayed
+
 from gaspath.core.errors import choose
+from gaspath.core.extras import MissingExtraError
+from gaspath.demo.chapter import Chapter
 from gaspath.report.page import Report
 
-TOOLS = ("engine", "deck", "sensor", "life", "control", "plume")
+STAGES = {
+    "engine": (
+        "The engine",
+        "One physical model stands behind the tools. Run it, fit it to a bench, and diagnose wear.",
+    ),
+    "deck": (
+        "On the bench",
+        "A hundred test points become a deck, and a calibrated engine carries it beyond them.",
+    ),
+    "plume": ("Behind the jet", "Spectra of the exhaust, taken from a distance, show the engine's state."),
+    "control": (
+        "In the helicopter",
+        "A governor holds the rotor's speed, on a new engine and on a worn one.",
+    ),
+    "sensor": ("In flight", "A drifting thermocouple is corrected, while a hot engine comes through."),
+    "life": ("In service", "Logs and diagnosed health become remaining life."),
+    "fleet": ("Across the fleet", "Engines report to a ground station, which sends better models back."),
+}
+"""Each tool's title in the tour, and its part in the story."""
 
 
 def run_tour(folder: Path, tool: str | None, say: Callable[[str], None]) -> Path:
     """Run one tool's examples, or all, each in a folder of its own; return the index page."""
-    tools = TOOLS if tool is None else (choose("demo", tool, TOOLS),)
     index = Report(
         "A tour of gaspath",
-        "Each example lies in a folder with its input files: swap in your own and run its commands.",
+        "From the test bench to the fleet, on built-in engines. Each example lies in a folder with its input "
+        "files: swap in your own and run its commands.",
         simulated=True,
     )
-    for name in tools:
-        (folder / name).mkdir(parents=True, exist_ok=True)
-        for chapter in import_module(f"gaspath.demo.{name}").run(folder / name):
+    for name, chapters in _run_tools(folder, tool):
+        index.section(*STAGES[name])
+        if isinstance(chapters, MissingExtraError):
+            say(f"{STAGES[name][0]}: skipped. {chapters}")
+            index.text(f"Skipped. {chapters}")
+            continue
+        for chapter in chapters:
             say(f"{chapter.title} (simulated): {chapter.finding}")
-            index.section(chapter.title, chapter.finding)
-            index.link("Open the report", chapter.report.relative_to(folder))
-            index.code("\n".join((f"cd {name}", *chapter.commands)))
+            report = chapter.report.relative_to(folder)
+            index.link(chapter.title, report).text(chapter.finding)
+            index.code("\n".join((f"cd {report.parts[0]}", *chapter.commands)))
     return index.write(folder / "index.html")
+
+
+def _run_tools(folder: Path, tool: str | None) -> Iterator[tuple[str, list[Chapter] | MissingExtraError]]:
+    if tool is not None:
+        name = choose("demo", tool, STAGES)
+        return iter([(name, _run_tool(folder, name))])
+    workers = Parallel(min(cpu_count(), 3), return_as="generator", batch_size=1)
+    return zip(STAGES, workers(delayed(_run_or_skip)(folder, name) for name in STAGES), strict=True)
+
+
+def _run_or_skip(folder: Path, name: str) -> list[Chapter] | MissingExtraError:
+    try:
+        return _run_tool(folder, name)
+    except MissingExtraError as missing:
+        return missing
+
+
+def _run_tool(folder: Path, name: str) -> list[Chapter]:
+    """Run in a new or empty folder: an earlier one may hold files that the user has swapped in."""
+    places = (folder / (f"{name}-{number}" if number > 1 else name) for number in count(1))
+    place = next(place for place in places if not place.is_file() and not any(place.glob("*")))
+    place.mkdir(parents=True, exist_ok=True)
+    return import_module(f"gaspath.demo.{name}").run(place)
