@@ -1,5 +1,8 @@
 """Arrays of conditions in, arrays of points out: the thin layer over the compiled steady solver."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from gaspath.core.types import Array
@@ -13,6 +16,7 @@ _BLANK = np.zeros(1, CONDITIONS)
 for _name in ("ambient_pressure", "ambient_temperature", "nozzle_area", "turbine_pressure_ratio", "load"):
     _BLANK[_name] = np.nan
 _POINT_WIDTH = POINT.itemsize // 8
+_ROWS_PER_THREAD = 2_000
 
 
 def blank_conditions(plants: Array, count: int) -> Array:
@@ -26,7 +30,7 @@ def blank_points(count: int) -> Array:
     return np.full(count * _POINT_WIDTH, np.nan).view(POINT)
 
 
-def empty_failures(points: Array) -> None:
+def _empty_failures(points: Array) -> None:
     """Leave nothing but its code in each point that cannot exist."""
     if points["code"].any():
         points.view(np.float64).reshape(-1, _POINT_WIDTH)[points["code"] != 0, 1:] = np.nan
@@ -37,8 +41,17 @@ def solve_conditions(plants: Array, setting: int, conditions: Array, missing: Ar
     points = blank_points(len(conditions))
     if missing is not None:
         points["code"][missing] = MISSING_INPUT
-    match_points(plants, setting, conditions, points, np.zeros(1, SOLVER))
-    empty_failures(points)
+
+    def solve_part(start: int, count: int = _ROWS_PER_THREAD) -> None:
+        part = slice(start, start + count)
+        match_points(plants, setting, conditions[part], points[part], np.zeros(1, SOLVER))
+        _empty_failures(points[part])
+
+    if len(points) < 2 * _ROWS_PER_THREAD:
+        solve_part(0, len(points))
+    else:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(solve_part, range(0, len(points), _ROWS_PER_THREAD)))
     return points
 
 

@@ -17,7 +17,7 @@ from gaspath.files.units import convert, convert_difference, header, kind, same_
 _ALIASES = {
     "altitude": ("alt", "pressure altitude"),
     "mach": ("ma", "mach number"),
-    "delta_isa": ("disa", "dts", "isa deviation"),
+    "delta_isa": ("disa", "dts", "isa deviation", "isa dev", "isa offset", "dt isa", "dtisa"),
     "ambient_pressure": ("p0", "ps0", "pamb", "barometric pressure"),
     "ambient_temperature": ("t0", "ts0", "tamb", "oat", "sat"),
     "inlet_temperature": ("t2", "tt2", "tat"),
@@ -29,8 +29,9 @@ _ALIASES = {
     "thrust": ("fn", "net thrust"),
     "shaft_power": ("power",),
     "air_flow": ("w2", "airflow", "air mass flow"),
-    **{f"T{station}": (f"tt{station}",) for station in (3, 4, 45, 5)},
+    **{f"T{station}": (f"tt{station}",) for station in (3, 4, 5)},
     **{f"P{station}": (f"pt{station}",) for station in (3, 4, 45, 5)},
+    "T45": ("tt45", "itt"),
     "T7": ("tt7", "t6", "t8", "tt8"),
     "P7": ("pt7", "p6", "pt8"),
 }
@@ -182,6 +183,11 @@ def find_channels(
         table, engine, {name: found[name] for name in known if name in found}, fuel_density
     )
     return replace(channels, notes=tuple(notes))
+
+
+def known_as(table: Table, name: str) -> list[str]:
+    """The columns that are headed by the quantity's name, or by another name for it."""
+    return [column for column in table.columns if _is_named(table, column, name, loosely=False)]
 
 
 def _is_named(table: Table, column: str, name: str, loosely: bool) -> bool:

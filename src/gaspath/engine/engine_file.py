@@ -16,7 +16,9 @@ from gaspath.engine.description import Engine, Section
 from gaspath.files.output import replacing
 
 FORMAT = 1
-_LARGEST_FILE = 1_000_000  # bytes
+_LARGEST_FILE, _LONGEST_LINE = 100_000, 2_000  # bytes, characters
+# In double quotes, TOML reads the \t of a Windows path such as "maps\turbine.csv" as a tab.
+_SLASHES = str.maketrans({"\\": "/", "\t": "/t", "\n": "/n", "\r": "/r", "\b": "/b", "\f": "/f"})
 _MAP_KEYS = ("map", "map_speed", "map_line")
 _SECTIONS: dict[str, Any] = {
     entry.name: (get_args(entry.type) or (entry.type,))[0] for entry in fields(Engine) if entry.name != "name"
@@ -46,18 +48,25 @@ def _parse(path: Path) -> dict[str, Any]:
     from gaspath.files.blocks import text_blocks
 
     if path.stat().st_size > _LARGEST_FILE:
-        raise GaspathError("it is over 1 MB, so it is no engine file. 'gaspath engine new' writes one")
+        raise GaspathError("it is over 100 kB, so it is no engine file. 'gaspath engine new' writes one")
+    text = "".join(text_blocks(path))
+    lines = text.split("\n")
+    # A dotted key takes the parser time and memory by the square of its length.
+    if len(longest := max(lines, key=len)) > _LONGEST_LINE:
+        raise GaspathError(f"line {lines.index(longest) + 1} has over {_LONGEST_LINE:,} characters")
     try:
-        return tomllib.loads("".join(text_blocks(path)))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        shown = f" in {lines[int(place[1]) - 1].split('#')[0].strip()[:60]!r}" if place else ""
         raise GaspathError(
-            f"it is not valid TOML ({error}). Write decimals with a point, numbers without units, "
-            "and paths with / or in single quotes"
+            f"it is not valid TOML: {error}{shown}. Write numbers as 0.85 or 85000, without units; "
+            "true and false in small letters; text in straight quotes; and paths with /"
         ) from error
 
 
 def _engine(document: dict[str, Any], path: Path) -> Engine:
-    _reject_unknown(document, ("format", "name", *_SECTIONS), "the file")
+    document = _known(document, ("format", "name", *_SECTIONS), "the file")
     version = document.pop("format", None)
     if not isinstance(version, int) or version < 1:
         raise GaspathError(f"it needs the line 'format = {FORMAT}' above the first section")
@@ -70,10 +79,16 @@ def _engine(document: dict[str, Any], path: Path) -> Engine:
     return Engine(name=name, **{key: _section(key, values, path.parent) for key, values in document.items()})
 
 
-def _reject_unknown(values: dict[str, Any], known: tuple[str, ...], where: str) -> None:
-    for key in values:
-        if key not in known:
-            raise GaspathError(f"{where} has the unknown key '{key}'. {did_you_mean(key, known)}")
+def _known(values: dict[str, Any], known: tuple[str, ...], where: str) -> dict[str, Any]:
+    """The values under their keys' own spellings, whatever letter case the file has."""
+    spellings, found = {key.casefold(): key for key in known}, {}
+    for key, value in values.items():
+        if (spelling := spellings.get(key.casefold())) is None:
+            raise GaspathError(f"{where} has the unknown key {key!r}. {did_you_mean(key, known)}")
+        if spelling in found:
+            raise GaspathError(f"{where} has '{spelling}' twice")
+        found[spelling] = value
+    return found
 
 
 def _section(name: str, values: Any, folder: Path) -> Any:
@@ -81,7 +96,7 @@ def _section(name: str, values: Any, folder: Path) -> Any:
     if not isinstance(values, dict):
         raise GaspathError(f"{name} must be a section, headed [{name}]")
     keys = tuple(entry.name for entry in fields(kind))
-    _reject_unknown(values, (*keys, *_MAP_KEYS[1:]) if "map" in keys else keys, f"[{name}]")
+    values = _known(values, (*keys, *_MAP_KEYS[1:]) if "map" in keys else keys, f"[{name}]")
     if isinstance(values.get("kind"), str):
         values["kind"] = values["kind"].lower()
     file, speed, line = (values.pop(key, None) for key in _MAP_KEYS)
@@ -98,7 +113,7 @@ def _section(name: str, values: Any, folder: Path) -> Any:
     if file is not None:
         from gaspath.engine.map_files import read_map
 
-        values["map"] = read_map(folder / file.replace("\\", "/"), name == "compressor", speed, line)
+        values["map"] = read_map(folder / file.translate(_SLASHES), name == "compressor", speed, line)
     try:
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:

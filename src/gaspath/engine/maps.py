@@ -13,6 +13,22 @@ Row = tuple[float, ...]
 
 
 @dataclass(frozen=True)
+class FileMap:
+    """A map as its file has it. ``lines`` are R-lines, betas, or a turbine's pressure ratios."""
+
+    speeds: Array
+    lines: Array
+    flow: Array
+    pressure_ratio: Array
+    efficiency: Array
+    design_speed: float | None = None
+    design_line: float | None = None
+    stall_line: float | None = None
+    surge_curve: Array | None = None
+    """Rows of flow and of pressure ratio."""
+
+
+@dataclass(frozen=True)
 class Map:
     """An unscaled map: three tables with a row per corrected speed and a column per line.
 

@@ -70,6 +70,15 @@ def _attempt(plant: Record, given: Record, point: Record, solver: Record) -> int
 
 
 @physics
+def _attempt_on_line(plant: Record, given: Record, point: Record, solver: Record, line: float) -> int:
+    """Solve with the compressor held on a line of its map, whatever the back pressure."""
+    solver.held_line = solver.unknowns[LINE] = line
+    code = _attempt(plant, given, point, solver)
+    solver.held_line = math.nan
+    return code
+
+
+@physics
 def _copy(source: Array, target: Array) -> None:
     for index in range(UNKNOWNS):
         target[index] = source[index]
@@ -83,17 +92,17 @@ def _search_line(plant: Record, given: Record, point: Record, solver: Record) ->
         return OVERSPEED
     if speed < plant.compressor.speeds[0] * (1.0 - TOLERANCE):
         return UNDERSPEED
-    reason, last_error = NO_SOLUTION, math.nan
+    reason, last_error, spacing = NO_SOLUTION, math.nan, surge_line(plant.compressor, speed) / _LINE_STEPS
     for index in range(_LINE_STEPS + 1):
         if math.isnan(last_error):
             _guess(plant, point, solver)
-        solver.held_line = surge_line(plant.compressor, speed) * (1.0 - index / _LINE_STEPS)
-        solver.unknowns[LINE] = solver.held_line
-        code = _attempt(plant, given, point, solver)
-        solver.held_line = math.nan
+        code = _attempt_on_line(plant, given, point, solver, spacing * (_LINE_STEPS - index))
         error = solver.back_pressure_error if code != NO_SOLUTION or point.jet_velocity < 0.0 else math.nan
         if error * last_error <= 0.0 or (index > 0 and error * error >= 0.0 and math.isnan(last_error)):
             _copy(solver.unknowns, solver.best)
+            if error * last_error < 0.0:  # From the bracket's end, Newton may run to a root beyond choke.
+                line = solver.unknowns[LINE] + spacing * error / (error - last_error)
+                _attempt_on_line(plant, given, point, solver, line)
             found = _attempt(plant, given, point, solver)
             if found == OK or (found != NO_SOLUTION and error * last_error <= 0.0):
                 return found

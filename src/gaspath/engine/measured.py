@@ -12,6 +12,7 @@ from gaspath.engine.channels import Channels, find_channels
 from gaspath.engine.description import Engine
 from gaspath.engine.quantities import FLIGHT, MEASURABLE, OPERATING, ambient_of
 from gaspath.engine.steady import Performance, run
+from gaspath.files.names import listed
 from gaspath.files.read import as_tables
 from gaspath.files.table import Table
 from gaspath.learning.steady import SteadyPoints, find_steady
@@ -159,13 +160,20 @@ def _read_table(table: Table, channels: Channels, steady: bool, by: str | None) 
             f"--map 'thrust=COLUMN,T5=COLUMN'. {' '.join(f'{note}.' for note in channels.notes)}".strip()
         )
     notes = [*table.notes, *channels.notes, *_assumptions(values)]
+    clock = table.time_column()
+    skipped = {*channels.columns.values(), clock, by and table.find(by)}
+    if unused := [name for name in table.numeric_columns if name not in skipped]:
+        notes.append(f"not used, unless named with --map: {listed(unused, 12)}")
+    groups = np.array(table.texts(by) if by else [table.source] * len(table), object)
     points = SteadyPoints.every_row(len(table))
-    if steady and by is None:
+    if steady:
         moving = [values[name] for name in (setting, "altitude", "mach", *OPERATING) if name in values]
-        clock = table.time_column()
         time = table.numbers(clock, "s") if clock and table.unit(clock) else None
-        points = find_steady(np.column_stack(moving), np.column_stack(list(readings.values())), time)
+        points = _steady_within(
+            groups, np.column_stack(moving), np.column_stack(list(readings.values())), time
+        )
     if points.is_log:
+        groups = groups[[rows[0] for rows in points.stretches]]
         notes.append(
             f"{table.source} is a log: {len(points.counts)} steady stretches are averaged, "
             f"and {len(points.left_out):,} rows of transients left out"
@@ -174,7 +182,7 @@ def _read_table(table: Table, channels: Channels, steady: bool, by: str | None) 
         {name: points.average(column) for name, column in inputs.items()},
         setting,
         {name: points.average(column) for name, column in readings.items()},
-        np.array(table.texts(by) if by else [table.source] * len(points.counts), object),
+        groups,
         points.counts,
         channels,
     )
@@ -185,6 +193,16 @@ def _read_table(table: Table, channels: Channels, steady: bool, by: str | None) 
     if not usable.all():
         notes.append(f"{table.source}: left out {np.sum(~usable):,} points that lack an input or are at rest")
     return replace(measured.take(usable), notes=tuple(notes))
+
+
+def _steady_within(groups: Array, settings: Array, readings: Array, time: Array | None) -> SteadyPoints:
+    """``find_steady`` on each run of rows of one group, so that no stretch spans two."""
+    point, count, is_log = np.full(len(groups), -1), 0, False
+    for rows in np.split(np.arange(len(groups)), np.flatnonzero(groups[1:] != groups[:-1]) + 1):
+        found = find_steady(settings[rows], readings[rows], None if time is None else time[rows])
+        point[rows] = np.where(found.point < 0, -1, found.point + count)
+        count, is_log = count + len(found.counts), is_log or found.is_log
+    return SteadyPoints(point, is_log)
 
 
 def _assumptions(values: Mapping[str, Array]) -> list[str]:

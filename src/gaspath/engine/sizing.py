@@ -74,6 +74,7 @@ def size_engine(engine: Engine) -> SizedEngine:
         "thrust": stations.thrust,
         "shaft_power": stations.shaft_power,
         "air_flow": stations.face.mass_flow,
+        "compressor_power": stations.compressor_power,
         "nozzle_area": stations.nozzle_area,
         "turbine_pressure_ratio": stations.hot.pressure / stations.between.pressure,
     }

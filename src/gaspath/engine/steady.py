@@ -1,8 +1,6 @@
 """Steady operating points from arrays in SI units."""
 
-import os
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +10,12 @@ from gaspath.core.types import Array
 from gaspath.engine.batch import blank_conditions, solve_conditions
 from gaspath.engine.description import Engine
 from gaspath.engine.quantities import ambient_of, inputs_of
-from gaspath.engine.records import POINT, SETTINGS
+from gaspath.engine.records import HEALTH, POINT, SETTINGS
 from gaspath.engine.status import OK, REASONS
 
 _NAMES = tuple(POINT.names or ())
 _REASONS = np.array(REASONS, dtype=object)
-_ROWS_PER_THREAD = 2_000
+_LARGEST_HEALTH_CHANGE = 0.5
 
 
 class Performance(Mapping[str, Array]):
@@ -61,17 +59,7 @@ def run(engine: Engine, **inputs: ArrayLike) -> Performance:
     the nozzle.
     """
     setting, conditions, missing, shape = read_inputs(engine, inputs)
-    plants = engine.sized.plants
-    if len(conditions) < 2 * _ROWS_PER_THREAD:
-        return Performance(solve_conditions(plants, setting, conditions, missing).reshape(shape))
-
-    def solve_part(start: int) -> Array:
-        part = slice(start, start + _ROWS_PER_THREAD)
-        return solve_conditions(plants, setting, conditions[part], missing[part]).view(np.float64)
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        parts = list(pool.map(solve_part, range(0, len(conditions), _ROWS_PER_THREAD)))
-    return Performance(np.concatenate(parts).view(POINT).reshape(shape))
+    return Performance(solve_conditions(engine.sized.plants, setting, conditions, missing).reshape(shape))
 
 
 def design_point(engine: Engine) -> Performance:
@@ -119,6 +107,11 @@ def read_inputs(engine: Engine, inputs: Mapping[str, ArrayLike]) -> tuple[int, A
     flat = blank_conditions(engine.sized.plants, spread.size)
     conditions, total = flat.reshape(spread.shape), np.zeros(spread.shape)
     for name, values in arrays.items():
+        if name in HEALTH and (np.abs(values) > _LARGEST_HEALTH_CHANGE).any():
+            raise GaspathError(
+                f"{name} is beyond ±{_LARGEST_HEALTH_CHANGE:.0%}. "
+                "It counts from the healthy engine: a loss of 2% is -2 in a table, and -0.02 in Python."
+            )
         if name == "inlet_temperature":
             conditions["ambient_temperature"] = ambient_of(arrays)[0]
         else:

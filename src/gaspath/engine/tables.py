@@ -10,7 +10,7 @@ import numpy as np
 
 from gaspath.core.errors import GaspathError, choose
 from gaspath.core.types import Array
-from gaspath.engine.channels import Channels, named_channels
+from gaspath.engine.channels import Channels, known_as, named_channels
 from gaspath.engine.description import Engine
 from gaspath.engine.engine_file import load_engine
 from gaspath.engine.quantities import OPERATING, UNITS, applies, inputs_of
@@ -28,6 +28,8 @@ _LAYOUT_INPUTS = {
 }
 _DYNAMIC = ("torque", "sensed_speed", "sensed_power_turbine_speed", "sensed_temperature", "sensed_P3")
 _EVERY_INPUT = tuple(dict.fromkeys((*inputs_of("afterburning"), *inputs_of("turboshaft"), "load")))
+_TEMPERATURES = ("delta_isa", "ambient_temperature", "inlet_temperature")
+_ONE_OF = (("altitude", "ambient_pressure"), ("mach",), _TEMPERATURES, SETTINGS, *zip(OPERATING))
 _MISSPELT = 0.8
 """How like an input's name an unknown column must be, to be taken for a slip."""
 
@@ -69,9 +71,13 @@ def steady_results(
         )
     flight = {name: np.zeros(len(table)) for name in _standard_flight(inputs)}
     result = _result_table(engine, performance, channels, inputs, flight | given, ())
-    taken = {key(name) for name in (*result.columns, *channels.columns.values(), *_EVERY_INPUT)}
-    others = [name for name in table.columns if key(name) not in taken]
-    notes = [*table.notes, *([f"not read, and copied to the output: {listed(others)}"] if others else [])]
+    unread = [name for name in table.columns if name not in channels.columns.values()]
+    replaced = [name for name in unread if key(name) in map(key, result.columns)]
+    others = [name for name in unread if name not in replaced]
+    notes = [*table.notes, *_renamings(channels)]
+    for text, names in (("copied to the output", others), ("replaced by results", replaced)):
+        if names:
+            notes.append(f"not read, and {text}: {listed(names)}")
     if not performance.ok.all():
         notes.append(f"{np.sum(~performance.ok):,} of {len(table):,} points cannot exist: see 'status'")
     kept = {name: unit for name, unit in table.units.items() if name in others}
@@ -87,7 +93,7 @@ def read_points(
     """The channels of a table of steady points, and their values."""
     channels = _input_channels(engine, table, inputs_of(engine.layout), setting, fuel_density)
     if "ambient_pressure" not in channels.columns:
-        for name in ("altitude", "mach"):
+        for name in sorted({"altitude", "mach"} - channels.columns.keys()):
             table.find(name)
     if not len(table):
         raise GaspathError(f"{table.source} has no rows.")
@@ -132,7 +138,7 @@ def transient_results(
         if name not in trajectory or name.startswith("ambient"):
             given[name] = channels.restore(name, scheduled[name], scheduled)
     extras = tuple(name for name in _DYNAMIC if applies(name, engine.layout))
-    notes = list(table.notes)
+    notes = [*table.notes, *_renamings(channels)]
     if unread := [name for name in table.columns if name not in (clock, *channels.columns.values())]:
         notes.append(f"not read: {listed(unread)}")
     if not trajectory.ok.all():
@@ -140,6 +146,12 @@ def transient_results(
         notes.append(f"the run ends at {trajectory.time[first]:g} s: {trajectory.status[first]}")
     result = _result_table(engine, trajectory, channels, scheduled, given, extras)
     return Results(replace(result, notes=tuple(notes)), trajectory)
+
+
+def _renamings(channels: Channels) -> list[str]:
+    return [
+        f"read '{column}' as {name}" for name, column in channels.columns.items() if key(column) != key(name)
+    ]
 
 
 def _standard_flight(inputs: Mapping[str, Array]) -> list[str]:
@@ -156,9 +168,11 @@ def _input_channels(
     engine: Engine, table: Table, allowed: tuple[str, ...], setting: str | None, fuel_density: float | None
 ) -> Channels:
     columns = {name: table.find(name) for name in _EVERY_INPUT if table.has(name)}
+    columns |= _under_other_names(table, allowed, [*columns, *([] if setting is None else SETTINGS)])
     absent = {key(name): name for name in allowed if name not in columns}
     for column in table.columns:
-        if column not in columns.values() and (close := get_close_matches(key(column), absent, 1, _MISSPELT)):
+        is_known = column in columns.values() or key(column) in map(key, UNITS)
+        if not is_known and (close := get_close_matches(key(column), absent, 1, _MISSPELT)):
             raise GaspathError(
                 f"{table.source}: the engine reads no '{column}'. Did you mean '{absent[close[0]]}'?"
             )
@@ -167,7 +181,7 @@ def _input_channels(
         chosen = choose("power setting", setting, [name for name in SETTINGS if name in allowed])
         outputs = {*SETTINGS, "turbine_pressure_ratio"} - {chosen}
         columns = {name: column for name, column in columns.items() if name not in outputs}
-        columns[chosen] = table.find(chosen)
+        columns[chosen] = next(iter(known_as(table, chosen)), None) or table.find(chosen)
     # An empty column, or no afterburner fuel for an engine without one, asks for nothing.
     for name, column in list(columns.items()):
         values = table.numbers(column)
@@ -180,6 +194,23 @@ def _input_channels(
         advice = " Or choose one with --setting." if sum(name in columns for name in SETTINGS) > 1 else ""
         raise GaspathError(f"{table.source}: {error}{advice}") from error
     return named_channels(table, engine, columns, fuel_density)
+
+
+def _under_other_names(table: Table, allowed: tuple[str, ...], named: list[str]) -> dict[str, str]:
+    """Columns such as 'OAT' or 'Wf', for whatever no column fixes under gaspath's own name."""
+    found = {}
+    for rivals in _ONE_OF:
+        if set(named).isdisjoint(rivals):
+            matches = [
+                (name, column) for name in rivals if name in allowed for column in known_as(table, name)
+            ]
+            if len(matches) > 1:
+                raise GaspathError(
+                    f"{table.source}: {listed([column for _, column in matches])} fix the same thing. "
+                    f"Name the one to use {' or '.join(dict.fromkeys(name for name, _ in matches))}."
+                )
+            found |= dict(matches)
+    return found
 
 
 def _result_table(

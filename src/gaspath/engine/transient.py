@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.engine.batch import blank_points, unknowns_of
+from gaspath.engine.cycle import RADIANS_PER_SECOND
 from gaspath.engine.description import Engine
 from gaspath.engine.dynamics import load_torque, probe_temperature, step_through
-from gaspath.engine.records import STATE, TRANSIENT, Record, new_record
+from gaspath.engine.records import SETTINGS, STATE, TRANSIENT, Record, new_record
 from gaspath.engine.status import OK
 from gaspath.engine.steady import Performance, power_setting, read_inputs, run
 
@@ -20,6 +21,8 @@ DEFAULT_STEP = 0.01
 LONGEST_STEP = 0.1
 """Seconds. A small spool settles in a few tenths, and a longer step would be unstable."""
 MOST_STEPS, MOST_ROWS = 200_000_000, 2_000_000
+_STABLE_SHARE = 0.15
+"""The longest step, as a share of twice a shaft's kinetic energy over its power."""
 _TOLERANCE = 1e-6
 _STEPS_PER_BLOCK = 8_192
 _STEADY_SAMPLES, _MOST_PIECES = 2_000, 16
@@ -77,7 +80,7 @@ def _balance_rotor(engine: Engine, load: float, inputs: dict[str, float]) -> dic
         raise GaspathError(
             "A load needs a turboshaft, and sets its power_turbine_speed: give one of the two."
         )
-    if not inputs.keys() & engine.sized.design.keys() - {"nozzle_area"}:
+    if inputs.keys().isdisjoint(SETTINGS):
         return {**inputs, "shaft_power": load * engine.sized.design["shaft_power"]}
     speeds = engine.power_turbine.speed * np.linspace(0.1, 1.5, 29)
     for _ in range(4):
@@ -111,6 +114,7 @@ def simulate(
     stride, rows = _plan(times[-1] - times[0], step, every)
     if every is not None:
         step = every / stride
+    _check_stability(engine, step, "load" in schedule)
     plant, state, _ = trim(engine, **first)
     state.limited = setting != "fuel_flow"
     knots = times
@@ -159,6 +163,21 @@ def _plan(duration: float, step: float, every: float | None) -> tuple[int, int]:
             "Keep fewer rows with --every, or take a longer --step."
         )
     return math.ceil(round(interval / step, 6)), math.floor(round(duration / interval, 6)) + 1
+
+
+def _check_stability(engine: Engine, step: float, drives_rotor: bool) -> None:
+    """A step that is long beside a shaft's response would oscillate, and pass for a surge."""
+    plant, design = engine.sized.plant, engine.sized.design
+    shafts = {"shaft": (plant.inertia, design["speed"], design["compressor_power"])}
+    if drives_rotor and (turbine := engine.power_turbine):
+        shafts["power_turbine"] = (plant.rotor_inertia, turbine.speed, design["shaft_power"])
+    for section, (inertia, speed, power) in shafts.items():
+        longest = _STABLE_SHARE * inertia * (speed * RADIANS_PER_SECOND) ** 2 / power
+        if step > longest:
+            raise GaspathError(
+                f"The [{section}] inertia of {inertia:.3g} kg m² needs a step under {longest:.2g} s. "
+                "Give a shorter --step, or check the inertia."
+            )
 
 
 def _steady_demands(
