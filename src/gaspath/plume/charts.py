@@ -15,6 +15,8 @@ from gaspath.report.chart import COLOURS, GREY, Chart
 
 WAVENUMBER = "wavenumber [cm⁻¹]"
 _MOST_POINTS, _MOST_SHAP_POINTS, _SHAP_FEATURES = 400, 150, 10
+# Of the weightiest feature's mean SHAP value: a row under this share would be a bare line.
+_FAINTEST_SHAP = 0.01
 _PERPLEXITY, _TSNE_STEPS = 30, 500
 # The close-up reaches this share of the grid beyond the most telling band.
 _CLOSE_UP_MARGIN = 0.05
@@ -158,7 +160,9 @@ def ranges(fit: Fit) -> Chart:
 def shap(fit: Fit, attribution: Attribution, state: int) -> Chart:
     """A row per feature, the weightiest on top, and a point per spectrum."""
     rows, values = _thinned(fit.states, _MOST_SHAP_POINTS), attribution.values[:, :, state]
-    shown = np.argsort(np.abs(values).mean(0))[-_SHAP_FEATURES:]
+    sizes = np.abs(values).mean(0)
+    shown = np.argsort(sizes)[-_SHAP_FEATURES:]
+    shown = shown[sizes[shown] >= _FAINTEST_SHAP * sizes.max()]
     heights = np.arange(len(shown)) + np.random.default_rng(0).uniform(-0.3, 0.3, (len(rows), len(shown)))
     axis = {
         "tickvals": list(range(len(shown))),

@@ -32,28 +32,50 @@ def discover(components: Components, covariates: Array, count: int, rng: np.rand
     spectra = components.scores.shape[2]
     sizes = [size for size in _SIZES if size * _SPECTRA_PER_COMPONENT <= spectra] or [1]
     covariates = covariates.astype(np.float32)
-    proposals: list[Array] = []
-    evidence = []
+    scores = {size: components.scores[:, :size].astype(np.float32) for size in sizes}
+    one_state = np.ones((len(components.views), 1, spectra), np.float32)
+    singles = {size: fit_mixture(scores[size], one_state, covariates, _STEPS) for size in sizes}
+
+    def fits(size: int, starts: list[Array]) -> list[Mixture]:
+        shape = (len(components.views), count, spectra)
+        return [
+            fit_mixture(scores[size], _softened(np.broadcast_to(start, shape)), covariates, _STEPS)
+            for start in starts
+        ]
+
+    proposals: dict[int, Mixture] = {}
+    smaller: list[Array] = []
     for size in track(sizes, "Looking for states"):
-        scores = components.scores[:, :size].astype(np.float32)
-        natural = scores * components.spreads[:, :size, None].astype(np.float32)
-        starts = [_kmeans(natural, count, rng), _kmeans(scores, count, rng), *proposals[-1:]]
-        fits = [fit_mixture(scores, _softened(start), covariates, _STEPS) for start in starts]
-        winner, views = np.argmax([fit.log_likelihood for fit in fits], 0), np.arange(len(scores))
-        best = Mixture(
-            np.array([fit.memberships for fit in fits])[winner, views],
-            np.max([fit.log_likelihood for fit in fits], 0),
-        )
-        single = fit_mixture(scores, np.ones((len(scores), 1, spectra), np.float32), covariates, _STEPS)
-        proposals.append(best.memberships)
-        evidence.append(_evidence(best, single, size))
-    support = np.concatenate(evidence)
+        natural = scores[size] * components.spreads[:, :size, None].astype(np.float32)
+        starts = [_kmeans(natural, count, rng), _kmeans(scores[size], count, rng), *smaller]
+        proposals[size] = _likeliest(fits(size, starts))
+        smaller = [proposals[size].memberships]
+    # Most views may have stuck on one poor grouping, and outvote the few that did better. So each view
+    # also starts from the best proposal and from the outcome, and they vote again.
+    first, best = _vote(proposals, singles)
+    starts = [best, (first.states == np.arange(count)[:, None]).astype(np.float32)]
+    for size in track(sizes, "Checking the states"):
+        proposals[size] = _likeliest([proposals[size], *fits(size, starts)])
+    return _vote(proposals, singles)[0]
+
+
+def _likeliest(fits: list[Mixture]) -> Mixture:
+    """In each view, the best of these fits."""
+    likelihoods = np.array([fit.log_likelihood for fit in fits])
+    winner, views = likelihoods.argmax(0), np.arange(likelihoods.shape[1])
+    return Mixture(np.array([fit.memberships for fit in fits])[winner, views], likelihoods.max(0))
+
+
+def _vote(proposals: dict[int, Mixture], singles: dict[int, Mixture]) -> tuple[Discovery, Array]:
+    """The outcome, and the memberships of the best proposal. Both arguments are by number of components."""
+    support = np.concatenate([_evidence(proposals[size], singles[size], size) for size in proposals])
     best_first = np.argsort(-support)[: min(_VOTERS, len(support) // 3 + 1)]
-    voters, support = np.concatenate(proposals)[best_first], support[best_first]
+    voters = np.concatenate([proposal.memberships for proposal in proposals.values()])[best_first]
+    support = support[best_first]
     states = _consensus(voters, np.sqrt(support - min(support.min(), 0) + 1))
     leaders = voters[: len(voters) // 4 + 1].argmax(1)
     agreement = np.mean([np.mean(match_clusters(states, vote) == states) for vote in leaders])
-    return Discovery(states, float(support[0]), float(agreement))
+    return Discovery(states, float(support[0]), float(agreement)), voters[0]
 
 
 def _consensus(voters: Array, weights: Array) -> Array:

@@ -61,7 +61,7 @@ def learn_views(sample: Sample, components: Components, states: Array, folds: Ar
     for own, size in zip(distances, sizes, strict=True):
         memberships = posterior(own, shares[:, None], size)[0]
         losses.append(-np.log(_LEAST_PROBABILITY + (memberships * members).sum(1)).mean(1))
-    best_size, chosen = np.argmin(losses, 0), np.argsort(np.min(losses, 0), kind="stable")[:_BRANCHES]
+    best_size, chosen = np.argmin(losses, 0), _chosen(components.views, np.min(losses, 0))
     branches, biases = zip(
         *(_discriminant(sample, components.views[view], sizes[best_size[view]], members) for view in chosen),
         strict=True,
@@ -71,6 +71,14 @@ def learn_views(sample: Sample, components: Components, states: Array, folds: Ar
     return _calibrated(
         classifier, np.log(shares) - distances[best_size[chosen], chosen].mean(0).T / 2, states
     )
+
+
+def _chosen(views: list[View], losses: Array) -> Array:
+    """The best view of each of the best preprocessings. Overlapping bands of one would all err alike."""
+    best: dict[str, int] = {}
+    for view in np.argsort(losses, kind="stable"):
+        best.setdefault(views[view].preprocessing, view)
+    return np.array(list(best.values())[:_BRANCHES])
 
 
 def _held_out_distances(scores: Array, members: Array, covariates: Array, folds: Array) -> Array:
