@@ -1,4 +1,8 @@
-"""Performance decks beside the published method, SMT and scikit-learn: ``python benchmarks/deck.py [PART]``."""
+"""Performance decks beside the published method, SMT and scikit-learn: ``python benchmarks/deck.py [PART]``.
+
+mealpy pins an old NumPy. For the part ``speed``, set GASPATH_MEALPY_PYTHON to the interpreter of another
+environment that has mealpy and scikit-learn.
+"""
 
 import os
 import tempfile
@@ -13,7 +17,10 @@ from deck_data import Case, bench_runs, power_plant, public_decks, pycycle
 
 import gaspath
 from gaspath import deck, engine
+from gaspath.deck.points import read_columns
 from gaspath.engine.description import Compressor, Design, Inlet, Nozzle, Shaft
+from gaspath.files.read import as_table
+from gaspath.files.units import header
 from gaspath.learning.metrics import rmse
 
 TRAINING_POINTS = 85
@@ -52,7 +59,10 @@ def accuracy():
         figures = np.array([row[1:] for row in rows])
         for name, average in (("mean", np.mean), ("geometric mean", geometric_mean)):
             errors = average(figures[:, :4], axis=0)
-            rows += [[name, *errors, figures[:, 4].mean()], ["auto's ratio", "", *(errors[0] / errors[1:]), ""]]
+            rows += [
+                [name, *errors, figures[:, 4].mean()],
+                ["auto's ratio", "", *(errors[0] / errors[1:]), ""],
+            ]
         title = f"RMSE [% of spread] from {TRAINING_POINTS} points with {noise:.0%} noise, {SPLITS} splits"
         print_table(title, ["output", "auto", "NGO-LSSVM", "SMT kriging", "Matérn", "coverage [%]"], rows)
 
@@ -66,7 +76,9 @@ def measured():
             for case in bench_runs()
         ]
         for case in power_plant():
-            splits.append((case, [case.split(TRAINING_POINTS, np.random.default_rng(seed)) for seed in range(SPLITS)]))
+            splits.append(
+                (case, [case.split(TRAINING_POINTS, np.random.default_rng(seed)) for seed in range(SPLITS)])
+            )
         for case, pairs in splits:
             results = []
             for known, held in pairs:
@@ -77,7 +89,9 @@ def measured():
             errors = [100 * rmse(truth, own) / truth.std() for own in (mean, *others)]
             yield [case.name, *errors, 100 * np.mean(np.abs(truth - mean) <= half_width)]
 
-    print_table("RMSE [% of spread]", ["output", "auto", "NGO-LSSVM", "SMT kriging", "Matérn", "coverage [%]"], rows())
+    print_table(
+        "RMSE [% of spread]", ["output", "auto", "NGO-LSSVM", "SMT kriging", "Matérn", "coverage [%]"], rows()
+    )
 
 
 def rough_engine(layout):
@@ -87,7 +101,10 @@ def rough_engine(layout):
     """
     model = engine.load_engine(layout)
     size = {"shaft_power": 3e6} if model.power_turbine else {"thrust": 50e3}
-    design, compressor = Design(speed=8000.0, T4=1300.0, **size), Compressor(pressure_ratio=13.0, efficiency=0.85)
+    design, compressor = (
+        Design(speed=8000.0, T4=1300.0, **size),
+        Compressor(pressure_ratio=13.0, efficiency=0.85),
+    )
     model = replace(model, design=design, inlet=Inlet(shock_loss=False), compressor=compressor, shaft=Shaft())
     if model.power_turbine:
         return replace(model, power_turbine=replace(model.power_turbine, speed=5000.0, inertia=None))
@@ -95,35 +112,59 @@ def rough_engine(layout):
 
 
 def extrapolation():
-    """Fit pyCycle's rows up to an altitude, and predict those above it."""
-    rows = []
-    for name, layout, ceiling, settings, outputs in (
+    """Fit pyCycle's rows up to an altitude, and predict those above it. Then only sea-level static ones."""
+
+    def results(name, layout, ceiling, settings, outputs):
+        frame, inputs = pycycle(name), ["altitude", "mach", *settings.split()]
+        high, low = frame[frame["altitude [m]"] > ceiling], frame[frame["altitude [m]"] <= ceiling]
+        if not ceiling:
+            low = low[low["mach"] < 0.01]
+        guided = deck.fit(low, inputs, outputs.split(), engine=rough_engine(layout))
+        x = read_columns(as_table(high), guided.inputs)
+        modelled = guided.engine_values(x)
+        for output in guided.outputs:
+            column = output.column
+            truth, alone = high[header(column.name, column.unit)].to_numpy(), modelled[column.name]
+            plain, (mean, half_width) = output.predict(x, 0.95, None)[0], output.predict(x, 0.95, alone)
+            errors = [100 * rmse(1, own / truth) for own in (plain, mean, alone)]
+            bounds = 100 * np.mean(np.abs(truth - mean) <= half_width), 100 * np.median(half_width / truth)
+            label = f"{layout}, {column.name} from {'speed' if 'speed' in inputs else 'fuel flow'}"
+            yield [label, f"{len(low)}, {len(high)}", errors[1] / errors[0], *errors, *bounds]
+
+    cases = [
         ("turbojet", "turbojet", 3100, "delta_isa fuel_flow", "thrust speed T5"),
         ("turbojet", "turbojet", 3100, "delta_isa speed", "thrust fuel_flow"),
-        ("afterburning_turbojet", "afterburning", 3100, "fuel_flow afterburner_fuel_flow", "thrust speed"),
+        (
+            "afterburning_turbojet",
+            "afterburning",
+            3100,
+            "fuel_flow afterburner_fuel_flow nozzle_area",
+            "thrust speed",
+        ),
         ("turboshaft", "turboshaft", 1600, "delta_isa fuel_flow power_turbine_speed", "shaft_power speed"),
-    ):
-        frame, inputs = pycycle(name), ["altitude", "mach", *settings.split()]
-        low = frame["altitude [m]"] <= ceiling
-        plain, guided = (
-            deck.fit(frame[low], inputs, outputs.split(), engine=model).predict(frame[~low])
-            for model in (None, rough_engine(layout))
-        )
-        for output in outputs.split():
-            column = next(header for header in frame if header.split()[0] == output)
-            truth = frame[~low][column].to_numpy()
-            without, with_it = (100 * rmse(1, own[column].to_numpy() / truth) for own in (plain, guided))
-            setting = "speed" if "speed" in inputs else "fuel flow"
-            rows.append([f"{layout}, {output} from {setting}", without, with_it])
-    figures = np.array([row[1:] for row in rows])
-    rows += [["mean", *figures.mean(axis=0)], ["geometric mean", *geometric_mean(figures)]]
-    header = ["output", "without [%]", "with the engine [%]", "ratio"]
-    print_table("Relative RMSE above the training altitudes", header, ([*row, row[2] / row[1]] for row in rows))
+    ]
+    names = [
+        "output",
+        "rows fitted, tested",
+        "ratio",
+        "without",
+        "with",
+        "engine alone",
+        "coverage",
+        "half width",
+    ]
+    static = [(name, layout, 0, *rest) for name, layout, _, *rest in cases]
+    for title, chosen in (("the lower altitudes", cases), ("sea-level static rows", static)):
+        rows = [row for case in chosen for row in results(*case)]
+        figures = np.array([row[3:] for row in rows])
+        for name, average in (("mean", figures.mean(axis=0)), ("geometric mean", geometric_mean(figures))):
+            rows.append([name, "", average[1] / average[0], *average])
+        print_table(f"Relative RMSE [%] above the training altitudes, from {title}", names, rows)
 
 
 def suggestions():
     """From 20 random points, add suggested ones until the error matches that of 100 random points."""
-    sizes = [20, 30, 40, 50, 60, 70, 85, 100]
+    sizes = [20, 30, 45, 60, 75, 100]
     rows = []
     for case in public_decks():
         guided, random = [], []
@@ -145,8 +186,10 @@ def suggestions():
         falling = np.minimum.accumulate(errors)
         return float(np.interp(-target, -falling, sizes)) if falling[-1] <= target else "over 100"
 
-    header = ["output", "100 random", *(f"{size}" for size in sizes), "points needed"]
-    print_table("RMSE [% of spread] by points tested, 1% noise", header, ([*row, needed(*row[1:])] for row in rows))
+    names = ["output", "100 random", *(f"{size}" for size in sizes), "points needed"]
+    print_table(
+        "RMSE [% of spread] by points tested, 1% noise", names, ([*row, needed(*row[1:])] for row in rows)
+    )
 
 
 def fit_by_command(case, folder, *options):
@@ -162,7 +205,9 @@ def large():
 
     def simulated(count, rng):
         altitude, mach, speed = rng.uniform([0, 0, 55_000], [10_000, 0.8, 80_000], (count, 3)).T
-        thrust = engine.run(engine.load_engine("turbojet"), altitude=altitude, mach=mach, speed=speed)["thrust"]
+        thrust = engine.run(engine.load_engine("turbojet"), altitude=altitude, mach=mach, speed=speed)[
+            "thrust"
+        ]
         columns = {"altitude [m]": altitude, "mach": mach, "speed [rpm]": speed, "thrust [N]": thrust}
         return Case("turbojet", pd.DataFrame(columns).dropna())
 
@@ -196,9 +241,9 @@ def speed():
         errors = error(held, predict(fitted, held)[0]), error(held, theirs[1])
         yield ["deck fit, 2,000 UCI rows; Matérn process", seconds, theirs[0], theirs[0] / seconds, *errors]
 
-    header = ["job; peer", "gaspath [s]", "peer [s]", "times faster", "gaspath RMSE [%]", "peer RMSE [%]"]
+    names = ["job; peer", "gaspath [s]", "peer [s]", "times faster", "gaspath RMSE [%]", "peer RMSE [%]"]
     with tempfile.TemporaryDirectory() as folder:
-        print_table("Speed", header, rows(folder))
+        print_table("Speed", names, rows(folder))
 
 
 if __name__ == "__main__":

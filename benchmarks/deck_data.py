@@ -61,7 +61,9 @@ def cases(name, path, inputs, outputs):
 
 def public_decks():
     folder = DATA / "deck" / "b777"
-    flight = pd.DataFrame(np.loadtxt(folder / "b777_engine_inputs.dat"), columns=["mach", "altitude [km]", "throttle"])
+    flight = pd.DataFrame(
+        np.loadtxt(folder / "b777_engine_inputs.dat"), columns=["mach", "altitude [km]", "throttle"]
+    )
     thrust, consumption = np.loadtxt(folder / "b777_engine_outputs.dat").T
     found = [
         Case("B777 thrust", flight.assign(**{"thrust [N]": thrust})),
@@ -82,13 +84,19 @@ def bench_runs():
     outputs = {"thrust": "Thrust T", "fuel": "Fuel Flow f", "P3": "Abs Combustor Inlet Total Pressure P3"}
     table = read_table(DATA / "deck" / "olympus.xlsx")
     steady = read_points([table], ["Speed n"], list(outputs.values())).table().to_frame().to_pandas()
-    olympus = [Case(f"Olympus {label}", steady.iloc[:, [0, 1 + index]]) for index, label in enumerate(outputs)]
-    return olympus + cases("SR-30", "deck/sr30.txt", ["RPM"], {"thrust": "Thrust", "fuel": "Fuel Flow", "P3": "PT3"})
+    olympus = [
+        Case(f"Olympus {label}", steady.iloc[:, [0, 1 + index]]) for index, label in enumerate(outputs)
+    ]
+    return olympus + cases(
+        "SR-30", "deck/sr30.txt", ["RPM"], {"thrust": "Thrust", "fuel": "Fuel Flow", "P3": "PT3"}
+    )
 
 
 def power_plant():
     years = [
-        cases("UCI", f"deck/uci/gt_{year}.csv", ["AT", "AP", "AH", "AFDP", "GTEP", "TIT", "TAT", "CDP"], outputs)
+        cases(
+            "UCI", f"deck/uci/gt_{year}.csv", ["AT", "AP", "AH", "AFDP", "GTEP", "TIT", "TAT", "CDP"], outputs
+        )
         for year in (2011, 2012, 2013)
         for outputs in [{"energy": "TEY", "NOx": "NOX"}]
     ]
@@ -103,6 +111,7 @@ def pycycle(name):
         "dTs_K": "delta_isa [K]",
         "Wf_kg_s": "fuel_flow [kg/s]",
         "Wf_ab_kg_s": "afterburner_fuel_flow [kg/s]",
+        "A8_m2": "nozzle_area [m2]",
         "Npt_rpm": "power_turbine_speed [rpm]",
         "Fn_N": "thrust [N]",
         "shaft_power_kW": "shaft_power [kW]",

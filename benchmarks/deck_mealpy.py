@@ -23,7 +23,9 @@ def main():
     folds = KFold(5, shuffle=True, random_state=0)
 
     def cost(position):
-        return np.sqrt(np.mean((cross_val_predict(machine(position), scaled, centred, cv=folds) - centred) ** 2))
+        return np.sqrt(
+            np.mean((cross_val_predict(machine(position), scaled, centred, cv=folds) - centred) ** 2)
+        )
 
     problem = {"obj_func": cost, "bounds": FloatVar((0.1, 0.1), (200, 800)), "minmax": "min", "log_to": None}
     best = NGO.OriginalNGO(epoch=30, pop_size=10).solve(problem, seed=0)

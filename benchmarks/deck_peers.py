@@ -3,9 +3,6 @@
 import json
 import os
 import subprocess
-import sys
-import tempfile
-import venv
 import warnings
 from pathlib import Path
 
@@ -32,7 +29,11 @@ def matern(x, y, at):
     """A width per input and a noise term. From its default start it often stalls, so it gets a better one."""
     shape = kernels.Matern(np.full(x.shape[1], 3.0), (0.1, 1e3), nu=2.5)
     kernel = kernels.ConstantKernel(1.0, (1e-2, 1e4)) * shape + kernels.WhiteKernel(1e-2, (1e-10, 1.0))
-    return make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True)).fit(x, y).predict(at)
+    return (
+        make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True))
+        .fit(x, y)
+        .predict(at)
+    )
 
 
 def kriging(x, y, at, noisy):
@@ -58,7 +59,9 @@ def swarm_over_mlp(x, y, at):
             n_iter_no_change=network.EPOCHS,
             random_state=0,
         )
-        return TransformedTargetRegressor(make_pipeline(StandardScaler(), perceptron), transformer=StandardScaler())
+        return TransformedTargetRegressor(
+            make_pipeline(StandardScaler(), perceptron), transformer=StandardScaler()
+        )
 
     def costs(swarm):
         folds = KFold(5, shuffle=True, random_state=0)
@@ -73,17 +76,12 @@ def mealpy_goshawks(x, y, at):
     """The seconds that mealpy's search and the final fit took, and the prediction."""
     script = Path(__file__).with_name("deck_mealpy.py")
     given = json.dumps([x.tolist(), y.tolist(), at.tolist()])
-    done = subprocess.run([_mealpy_python(), script], input=given, capture_output=True, encoding="utf-8", check=True)
+    done = subprocess.run(
+        [os.environ["GASPATH_MEALPY_PYTHON"], script],
+        input=given,
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
     seconds, predicted = json.loads(done.stdout)
     return seconds, np.array(predicted)
-
-
-def _mealpy_python():
-    """mealpy pins an old NumPy, so it runs under GASPATH_MEALPY_PYTHON or in an environment made here."""
-    if given := os.environ.get("GASPATH_MEALPY_PYTHON"):
-        return given
-    folder = Path(tempfile.mkdtemp(prefix="mealpy-"))
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    venv.create(folder, with_pip=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "mealpy", "scikit-learn"], check=True)
-    return python

@@ -8,7 +8,7 @@ INPUTS = ["altitude", "mach", "throttle"]
 
 
 def lapse_points(count, seed, noise=0.01):
-    """Thrust and fuel of a textbook turbojet: thrust follows the inlet's total pressure and lapses with Mach."""
+    """A textbook turbojet: thrust follows the inlet's total pressure and lapses with Mach."""
     rng = np.random.default_rng(seed)
     altitude, mach, throttle = rng.uniform([0, 0, 0.3], [30_000, 0.8, 1], (count, 3)).T
     # The troposphere of the standard atmosphere, in feet.
@@ -17,7 +17,9 @@ def lapse_points(count, seed, noise=0.01):
     fuel = thrust * (0.8 + 0.3 * mach) + 200 * delta
     scatter = rng.normal(1, noise, (2, count))
     columns = {"altitude [ft]": altitude, "mach": mach, "throttle": throttle}
-    return pd.DataFrame(columns | {"thrust [lbf]": thrust * scatter[0], "fuel_flow [lb/h]": fuel * scatter[1]})
+    return pd.DataFrame(
+        columns | {"thrust [lbf]": thrust * scatter[0], "fuel_flow [lb/h]": fuel * scatter[1]}
+    )
 
 
 @pytest.fixture(scope="session")

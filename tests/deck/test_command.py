@@ -27,7 +27,9 @@ def test_predict_writes_the_fixed_columns_from_a_file_in_other_units(run, model,
     metric["Altitude (m)"] = rows["altitude [ft]"] * 0.3048
     metric.loc[3, "MACH"] = None
     metric.to_csv(tmp_path / "in.csv", index=False)
-    assert "1 of 4 rows lack" in run("deck", "predict", model, tmp_path / "in.csv", "-o", tmp_path / "o.csv").err
+    assert (
+        "1 of 4 rows lack" in run("deck", "predict", model, tmp_path / "in.csv", "-o", tmp_path / "o.csv").err
+    )
     found = pd.read_csv(tmp_path / "o.csv")
     assert list(found) == [
         *("altitude [m]", "mach", "throttle", "thrust [lbf]", "thrust_low [lbf]", "thrust_high [lbf]"),
@@ -40,7 +42,9 @@ def test_predict_writes_the_fixed_columns_from_a_file_in_other_units(run, model,
 
 def test_predict_imports_nothing_heavy(model, bench):
     script = "import sys, gaspath; gaspath.load(sys.argv[1]).predict(sys.argv[2]); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script, model, bench], capture_output=True, text=True, check=True)
+    loaded = subprocess.run(
+        [sys.executable, "-c", script, model, bench], capture_output=True, text=True, check=True
+    )
     assert not {"jax", "sklearn", "scipy", "numba", "pint"} & set(loaded.stdout.split())
 
 
@@ -72,7 +76,17 @@ def test_the_olympus_run_is_averaged_and_its_faulty_channel_named(run, data, tmp
 
 def test_eight_points_make_a_deck_and_the_seed_fixes_it(run, data, tmp_path):
     for name in "ab":
-        run("deck", "fit", data / "deck" / "sr30.txt", "--inputs", "rpm", "--outputs", "thrust", "-o", tmp_path / name)
+        run(
+            "deck",
+            "fit",
+            data / "deck" / "sr30.txt",
+            "--inputs",
+            "rpm",
+            "--outputs",
+            "thrust",
+            "-o",
+            tmp_path / name,
+        )
     assert (tmp_path / "a.gaspath").read_bytes() == (tmp_path / "b.gaspath").read_bytes()
     # Its neighbours read 6.7 and 7.8 lbf.
     assert 6.7 < gaspath.load(tmp_path / "a.gaspath").predict({"rpm": [62_700]})["Thrust"][0] < 7.8

@@ -13,7 +13,11 @@ from gaspath.deck.envelope import Envelope
 def test_the_envelope_leaves_out_untested_corners_and_holes():
     square = np.random.default_rng(0).random((400, 2))
     triangle = Envelope.around(square[square[:, 1] < square[:, 0]])
-    assert triangle.contains(np, np.array([[0.7, 0.3], [0.3, 0.7], [1.1, 0.5]])).tolist() == [True, False, False]
+    assert triangle.contains(np, np.array([[0.7, 0.3], [0.3, 0.7], [1.1, 0.5]])).tolist() == [
+        True,
+        False,
+        False,
+    ]
     sides = Envelope.around(square[np.abs(square[:, 0] - 0.5) > 0.42])
     assert sides.contains(np, np.array([[0.03, 0.5], [0.5, 0.5]])).tolist() == [True, False]
 
@@ -53,16 +57,21 @@ def test_suggest_gives_distinct_points_in_the_envelope_or_from_a_list(run, model
 def test_a_grid_keeps_to_the_envelope_unless_told(fitted):
     grid = {"altitude": [10_000, 50_000], "mach": [0.4], "throttle": [0.5, 0.7]}
     assert deck.tabulate(fitted, grid)["altitude [ft]"].to_list() == [10_000] * 2
-    assert deck.tabulate(fitted, grid, extrapolate=True)["in_envelope"].to_list() == [True, True, False, False]
+    assert deck.tabulate(fitted, grid, extrapolate=True)["in_envelope"].to_list() == [
+        True,
+        True,
+        False,
+        False,
+    ]
 
 
 def test_the_aviary_table_has_its_headers_units_and_order(run, points, tmp_path):
     rows = points(40, 0, noise=0)
     metric = {"h [km]": rows["altitude [ft]"] * 0.0003048, "Ma": rows["mach"], "lever": rows["throttle"]}
     # A pound of force is 4.448222 N.
-    deck.fit(pd.DataFrame(metric | {"Fn [kN]": rows["thrust [lbf]"] * 4.448222e-3}), ["h", "Ma", "lever"], "Fn").save(
-        tmp_path / "m.gaspath"
-    )
+    deck.fit(
+        pd.DataFrame(metric | {"Fn [kN]": rows["thrust [lbf]"] * 4.448222e-3}), ["h", "Ma", "lever"], "Fn"
+    ).save(tmp_path / "m.gaspath")
     grid = ("--grid", "h=0 3.048,ma=0:0.5:2,lever=0.5 1", "--extrapolate")
     run("deck", "table", tmp_path / "m.gaspath", "--aviary", *grid, "-o", tmp_path / "a.csv")
     text = (tmp_path / "a.csv").read_text(encoding="utf-8")
@@ -77,7 +86,11 @@ def test_the_aviary_table_has_its_headers_units_and_order(run, points, tmp_path)
 
 @pytest.mark.parametrize(
     ("grid", "message"),
-    [("mach=0:1", "is not like"), ("mac=1", "Did you mean"), ("mach=0:1:9999,throttle=0:1:9999", "more than")],
+    [
+        ("mach=0:1", "is not like"),
+        ("mac=1", "Did you mean"),
+        ("mach=0:1:9999,throttle=0:1:9999", "more than"),
+    ],
 )
 def test_a_bad_grid_is_refused(run, model, grid, message):
     assert message in run("deck", "table", model, "--grid", grid, status=2).err

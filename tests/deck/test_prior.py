@@ -19,7 +19,9 @@ def test_an_engine_carries_a_sea_level_bench_to_altitude(run, tmp_path):
 
     rows(0, np.linspace(50_000, 85_000, 9)).to_csv(tmp_path / "bench.csv", index=False)
     columns = ("--inputs", "altitude,n", "--outputs", "load cell", "--map", "thrust=load cell")
-    outcome = run("deck", "fit", tmp_path / "bench.csv", *columns, "--engine", "turbojet", "-o", tmp_path / "m")
+    outcome = run(
+        "deck", "fit", tmp_path / "bench.csv", *columns, "--engine", "turbojet", "-o", tmp_path / "m"
+    )
     assert "thrust = load cell [N]" in outcome.out
 
     fitted, high = gaspath.load(tmp_path / "m.gaspath"), rows(6000, np.linspace(55_000, 75_000, 5))

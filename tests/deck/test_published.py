@@ -56,7 +56,9 @@ def test_padding_does_not_change_a_network(sample, monkeypatch):
     padded = network.fit_network(x, y, settings)
     for step in ("_WIDTH_STEP", "_ROW_STEP", "_INPUT_STEP"):
         monkeypatch.setattr(network, step, 1)
-    assert network.fit_network(x, y, settings).predict(np, x) == pytest.approx(padded.predict(np, x), abs=1e-3)
+    assert network.fit_network(x, y, settings).predict(np, x) == pytest.approx(
+        padded.predict(np, x), abs=1e-3
+    )
     assert [layer["weight"].shape for layer in padded.layers] == [(3, 64), (64, 7), (7, 7), (7, 1)]
 
 

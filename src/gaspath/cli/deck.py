@@ -24,6 +24,16 @@ Uncertainty = Annotated[
     str | None,
     typer.Option(help="Instruments' limits to carry through: 'altitude=30 m,speed=0.1% FS,fuel_flow=1%'."),
 ]
+Engine = Annotated[
+    str | None,
+    typer.Option(
+        "--engine", metavar="ENGINE", help="An engine file or built-in name, to calibrate as the prior."
+    ),
+]
+Mapping = Annotated[
+    str | None, typer.Option("--map", help="The engine's quantities' columns: 'thrust=Thrust T,speed=n'.")
+]
+FuelDensity = Annotated[float | None, typer.Option(help="kg/m³, for fuel measured by volume.")]
 _PRINTED_LEFT_OUT, _PRINTED_CHARACTERS = 10, 300
 
 
@@ -34,16 +44,9 @@ def fit(
     outputs: Outputs,
     output: options.ModelOutput,
     method: Annotated[str, typer.Option(help="auto, lssvm, ngo-lssvm, dnn or pso-dnn.")] = "auto",
-    engine: Annotated[
-        str | None,
-        typer.Option(
-            "--engine", metavar="ENGINE", help="An engine file or built-in name, to calibrate as the prior."
-        ),
-    ] = None,
-    mapping: Annotated[
-        str | None, typer.Option("--map", help="The engine's quantities' columns: 'thrust=Thrust T,speed=n'.")
-    ] = None,
-    fuel_density: Annotated[float | None, typer.Option(help="kg/m³, for fuel measured by volume.")] = None,
+    engine: Engine = None,
+    mapping: Mapping = None,
+    fuel_density: FuelDensity = None,
     uncertainty: Uncertainty = None,
     all_rows: AllRows = False,
     units: options.Units = None,
@@ -110,6 +113,9 @@ def compare(
     test: Annotated[Path | None, typer.Option(metavar="FILE", help="Score on these points instead.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also write a report.")] = None,
     as_json: options.Json = False,
+    engine: Engine = None,
+    mapping: Mapping = None,
+    fuel_density: FuelDensity = None,
     level: options.Level = 0.95,
     all_rows: AllRows = False,
     units: options.Units = None,
@@ -129,6 +135,9 @@ def compare(
         names(outputs) or (),
         methods=names(methods) or METHODS,
         test=test,
+        engine=engine,
+        mapping=pairs(mapping, "--map"),
+        fuel_density=fuel_density,
         units=pairs(units, "--units"),
         all_rows=all_rows,
         level=level,
@@ -136,7 +145,7 @@ def compare(
     )
     if report:
         library.write_comparison(comparison, report)
-    first = comparison.first
+    first = comparison.fullest
     _print_remarks(first)
     results = [
         {"output": own.column.name, "unit": own.column.unit, "method": method, **scores[own.column.name]}

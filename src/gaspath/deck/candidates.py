@@ -13,7 +13,7 @@ from gaspath.deck.process import Anchor, Process, Transform, anchored
 from gaspath.deck.similarity import View
 
 # As (product, smooth). A product costs a pass per input, and has too many parameters for many inputs.
-_KERNELS = ((True, True), (True, False), (False, True))
+_KERNELS = ((True, True), (True, False), (False, False))
 _KERNELS_FOR_MANY_INPUTS, _MANY_INPUTS = ((False, True), (False, False)), 7
 # Values that reach zero are lifted this share of their range above it before their logarithm is taken.
 _LOG_CLEARANCE = 0.2
@@ -22,7 +22,7 @@ _SMALLEST_DIVISOR = 0.02
 # Candidates share the blend as exp(-cost / (this × rows)). A plain posterior would stake all on one, though
 # none is the truth.
 _TEMPERING = 0.2
-_MOST_MEMBERS = 6
+_MOST_MEMBERS = 10
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,14 @@ class Candidate:
     def tuned(self, blocks: Sequence[Readings], iterations: int = 50) -> "Candidate":
         """This candidate with its parameters tuned, starting from those that it has."""
         samples = [self.sample(block) for block in blocks]
-        parameters, cost = tune(samples, self.product, self.smooth, reverting=self.transform.anchor != "none", start=self.parameters, iterations=iterations)
+        parameters, cost = tune(
+            samples,
+            self.product,
+            self.smooth,
+            reverting=self.transform.anchor != "none",
+            start=self.parameters,
+            iterations=iterations,
+        )
         # The density of the readings is that of the targets over the slope between them.
         log_slopes = sum(-np.log(sample.noise_shapes[:, 0]).sum() / 2 for sample in samples)
         return replace(self, parameters=parameters, cost=cost + log_slopes)

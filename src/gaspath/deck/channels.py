@@ -21,7 +21,7 @@ def channel_notes(points: BenchPoints, outputs: Sequence[Output]) -> Iterator[st
         yield f"'{name}' has no unit, so similarity scaling is off. Give one, as in --units '{name}=ft'"
     for column in points.inputs:
         if column.low == column.high:
-            yield f"'{column.name}' is {column.low:g} at every point, so the deck knows nothing of its effect"
+            yield f"'{column.name}' is {column.low:g} at every point, so its effect is untested"
     for output in outputs:
         column, explained = output.column, output.validation.scores()["r2"]
         if column.low == column.high:

@@ -12,11 +12,14 @@ from gaspath.deck.scores import Validation
 from gaspath.files.model_file import Column
 from gaspath.files.units import header
 from gaspath.report.chart import BLACK, BLUE, COLOURS, GREY, RED, SKY, Chart
+from gaspath.report.page import figure_text
 
 _MOST_POINTS, _SPIRAL_POINTS, _SPIRAL_TURNS = 1000, 150, 2.5
 # The paper shades errors beyond this share of the reading.
 _LARGE_ERROR = 0.05
-_CURVE_STEPS, _CURVES = 40, 5
+_CURVE_STEPS, _MOST_STEPS = 40, 6
+# A curve runs this share of the tested range past each end.
+_OVERRUN = 0.1
 
 
 def _label(column: Column, prefix: str = "") -> str:
@@ -93,64 +96,91 @@ def search_progress(title: str, column: Column, history: tuple[float, ...]) -> C
 
 def coverage_map(deck: Deck, first: int, second: int) -> Chart:
     """The tested points, seen along two inputs."""
-    chart = Chart("Tested points", _label(deck.inputs[first]), _label(deck.inputs[second]))
+    chart = Chart(_pair_title(deck, first, second), _label(deck.inputs[first]), _label(deck.inputs[second]))
     return chart.points(deck.envelope.points[:, first], deck.envelope.points[:, second], colour=BLUE, size=5)
 
 
 def curve(deck: Deck, output: int, along: int) -> Chart:
-    """One output along its only input, with its interval."""
+    """One output along one input, with its interval. The points are drawn if no other input varies."""
     column, known = deck.inputs[along], deck.outputs[output].validation
+    low, span = deck.envelope.low[along], deck.envelope.span[along]
+    start = low - _OVERRUN * span
     x = np.tile(_typical_point(deck), (3 * _CURVE_STEPS, 1))
-    x[:, along] = np.linspace(column.low or 0.0, column.high or 0.0, len(x))
+    x[:, along] = np.linspace(max(start, 0.0) if low >= 0 else start, low + (1 + _OVERRUN) * span, len(x))
     means, half_widths, inside = deck.evaluate(x)
     mean, half = means[output], half_widths[output]
-    chart = Chart(deck.outputs[output].column.name, _label(column), _label(deck.outputs[output].column))
+    labels = _label(column), _label(deck.outputs[output].column)
+    chart = Chart(f"Along {column.name}", *labels, _held(deck, x[0], [along]))
     chart.band(x[:, along], mean - half, mean + half, "95% interval")
     _marked_line(chart, x[:, along], mean, inside, BLUE, "deck")
-    shown = subsample(len(known.x), _MOST_POINTS, 0)
-    return chart.points(known.x[shown, along], known.measured[shown], "measured", BLACK, 5)
+    if np.count_nonzero(np.ptp(known.x, axis=0)) == 1:
+        shown = subsample(len(known.x), _MOST_POINTS, 0)
+        chart.points(known.x[shown, along], known.measured[shown], "measured", BLACK, 5)
+    return chart
 
 
 def carpet(deck: Deck, output: int, first: int, second: int) -> Chart:
     """Lines of two inputs against an output, each level of the second shifted sideways."""
-    shares, steps = np.linspace(0, 1, _CURVES), np.linspace(0, 1, _CURVE_STEPS)
-    level, along = (part.ravel() for part in np.meshgrid(shares, steps, indexing="ij"))
-    pairs = np.vstack([np.column_stack([level, along]), np.column_stack([along, level])])
-    x = np.tile(_typical_point(deck), (len(pairs), 1))
     axes = [first, second]
-    x[:, axes] = deck.envelope.low[axes] + pairs * deck.envelope.span[axes]
-    means, _, inside = deck.evaluate(x)
-    lines = means[output].reshape(2, _CURVES, -1)
-    # The carpet opens only if the two inputs shift it sideways in opposite senses, for their slopes.
-    sense = np.sign(np.prod((lines[:, :, -1] - lines[:, :, 0]).mean(axis=1))) or 1.0
-    across = (pairs[:, 0] - sense * pairs[:, 1]).reshape(lines.shape)
-
-    held = ", ".join(
-        f"{column.name} {x[0, index]:.4g} {column.unit or ''}".strip()
-        for index, column in enumerate(deck.inputs)
-        if index not in axes
+    levels = [round_levels(deck.envelope.low[axis], deck.envelope.span[axis]) for axis in axes]
+    sweeps = [np.linspace(own[0], own[-1], _CURVE_STEPS) for own in levels]
+    # By line, then step, then input: the first input's lines, then the second's.
+    pairs = np.concatenate(
+        [
+            np.stack(np.meshgrid(levels[0], sweeps[1], indexing="ij"), axis=2),
+            np.stack(np.meshgrid(sweeps[0], levels[1]), axis=2),
+        ]
     )
-    caption = "Solid inside the tested envelope, dotted outside." + (f" At {held}." if held else "")
-    title = f"{deck.inputs[first].name} and {deck.inputs[second].name}"
-    chart = Chart(title, "", _label(deck.outputs[output].column), caption, {"xaxis": {"visible": False}})
-    for family, (index, colour) in enumerate(zip(axes, (BLUE, RED), strict=True)):
-        for line in range(_CURVES):
-            name = _label(deck.inputs[index]) if line == 0 else ""
-            within = inside.reshape(lines.shape)[family, line]
-            _marked_line(chart, across[family, line], lines[family, line], within, colour, name)
-        levels = deck.envelope.low[index] + shares * deck.envelope.span[index]
-        end = 0 if lines[family, :, 0].mean() > lines[family, :, -1].mean() else -1
-        side = "left" if across[family, 0, end] < across[family, 0].mean() else "right"
+    x = np.tile(_typical_point(deck), (pairs[..., 0].size, 1))
+    x[:, axes] = pairs.reshape(-1, 2)
+    means, _, within = deck.evaluate(x)
+    lines, inside = means[output].reshape(len(pairs), -1), within.reshape(len(pairs), -1)
+    families = np.split(np.arange(len(pairs)), [len(levels[0])])
+    # The carpet opens only if the two inputs shift it sideways in opposite senses, for their slopes.
+    sense = np.sign(np.prod([(lines[own, -1] - lines[own, 0]).mean() for own in families])) or 1.0
+    across = pairs / np.ptp(pairs, axis=(0, 1)) @ np.array([1.0, -sense])
+
+    # The labels need room on either side.
+    layout = {"xaxis": {"visible": False, "range": [across.min() - 0.4, across.max() + 0.4]}}
+    up = _label(deck.outputs[output].column)
+    chart = Chart(_pair_title(deck, first, second), "", up, _held(deck, x[0], axes), layout)
+    for own, values, axis, colour in zip(families, levels, axes, (BLUE, RED), strict=True):
+        for line in own:
+            name = _label(deck.inputs[axis]) if line == own[0] else ""
+            _marked_line(chart, across[line], lines[line], inside[line], colour, name)
+        end = 0 if lines[own, 0].mean() > lines[own, -1].mean() else -1
+        side = "left" if across[own[0], end] < across[own[0]].mean() else "right"
         chart.add(
-            x=across[family, :, end],
-            y=lines[family, :, end],
+            x=across[own, end],
+            y=lines[own, end],
             mode="text",
-            text=[f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in levels],
+            text=[f"\N{EN SPACE}{value:,.10g}\N{EN SPACE}" for value in values],
             textposition=f"top {side}",
             textfont={"color": colour, "size": 11},
             cliponaxis=False,
         )
     return chart
+
+
+def round_levels(low: float, span: float) -> Array:
+    """Three to seven round values that nearly fill a range."""
+    steps = 10.0 ** np.floor(np.log10(span / _MOST_STEPS)) * np.array([1, 2, 2.5, 5, 10])
+    step = steps[steps >= 0.95 * span / _MOST_STEPS][0]
+    first, last = np.ceil((low - 0.02 * span) / step), np.floor((low + 1.02 * span) / step)
+    return np.arange(first, last + 1) * step + 0.0
+
+
+def _pair_title(deck: Deck, first: int, second: int) -> str:
+    return f"{deck.inputs[first].name} and {deck.inputs[second].name}"
+
+
+def _held(deck: Deck, point: Array, moving: list[int]) -> str:
+    held = ", ".join(
+        f"{column.name} {figure_text(point[index])} {column.unit or ''}".strip()
+        for index, column in enumerate(deck.inputs)
+        if index not in moving
+    )
+    return f"At {held}." if held else ""
 
 
 def _marked_line(chart: Chart, x: Array, y: Array, inside: Array, colour: str, name: str) -> None:

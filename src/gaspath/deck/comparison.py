@@ -3,19 +3,25 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gaspath.core.errors import GaspathError, choose
+from gaspath.core.types import Array
 from gaspath.deck.fitting import as_names, fit_points
+from gaspath.deck.guidance import guide, read_with_engine
 from gaspath.deck.methods import METHODS
 from gaspath.deck.model import Deck
-from gaspath.deck.points import BenchPoints, gather, read_points
+from gaspath.deck.points import BenchPoints, gather
 from gaspath.deck.scores import Validation
+from gaspath.engine.description import Engine
 from gaspath.files.read import as_tables
 from gaspath.files.table import Table
 from gaspath.learning.intervals import check_level
+
+WITH_ENGINE = "auto+engine"
 
 
 @dataclass(frozen=True)
@@ -33,8 +39,9 @@ class Comparison:
         return min(self.scores, key=lambda method: self.scores[method][output]["rmse"])
 
     @property
-    def first(self) -> Deck:
-        return next(iter(self.decks.values()))
+    def fullest(self) -> Deck:
+        """The deck whose notes and rows left out include the others'."""
+        return self.decks.get(WITH_ENGINE) or next(iter(self.decks.values()))
 
 
 def compare(
@@ -44,6 +51,9 @@ def compare(
     *,
     methods: Sequence[str] = METHODS,
     test: Any = None,
+    engine: Engine | str | Path | None = None,
+    mapping: Mapping[str, str] | None = None,
+    fuel_density: float | None = None,
     units: Mapping[str, str] | None = None,
     all_rows: bool = False,
     level: float = 0.95,
@@ -52,28 +62,28 @@ def compare(
     """Score the methods by cross-validation, or on ``test`` points, which also show the intervals' coverage.
 
     Readings that ``auto`` holds suspect are kept from every method, so that all learn from the same rows.
+    An ``engine`` adds the method ``auto+engine``.
     """
     check_level(level)
     chosen = {choose("method", method, METHODS) for method in methods}
     if not chosen:
         raise GaspathError(f"Name at least one method out of {', '.join(METHODS)}.")
-    points = read_points(as_tables(data, units), as_names(inputs), as_names(outputs), all_rows=all_rows)
+    points, start = read_with_engine(
+        as_tables(data, units), as_names(inputs), as_names(outputs), engine, mapping, fuel_density, all_rows
+    )
+    if start is not None:
+        chosen |= {"auto", WITH_ENGINE}
     held = None if test is None else _test_points(points, as_tables(test, units), all_rows)
-    decks, validations, scores, seconds = {}, {}, {}, {}
-    for method in filter(chosen.__contains__, METHODS):
-        start = time.perf_counter()
-        deck, points = fit_points(points, method, screen=not all_rows, seed=seed)
-        decks[method], seconds[method] = deck, time.perf_counter() - start
-        validations[method] = (
-            [output.validation for output in deck.outputs] if held is None else _tested(deck, held)
-        )
-        scores[method] = {}
-        for output, validation in zip(deck.outputs, validations[method], strict=True):
-            half_widths = output.surrogate.calibration.factor(level) * validation.deviation
-            own = validation.scores() | {"interval_width": 2 * float(half_widths.mean())}
-            if held is not None:
-                own["coverage"] = float(np.mean(np.abs(validation.errors) <= half_widths))
-            scores[method][output.column.name] = own
+    decks: dict[str, Deck] = {}
+    validations, scores, seconds = {}, {}, {}
+    for method in filter(chosen.__contains__, (METHODS[0], WITH_ENGINE, *METHODS[1:])):
+        began = time.perf_counter()
+        if start is not None and method == WITH_ENGINE:
+            decks[method] = guide(decks["auto"], points, start, screen=not all_rows, seed=seed)
+        else:
+            decks[method], points = fit_points(points, method, screen=not all_rows, seed=seed)
+        seconds[method] = time.perf_counter() - began
+        validations[method], scores[method] = _scored(decks[method], held, level)
     protocol = f"{len(held):,} test points" if held is not None else _joint_protocol(decks)
     return Comparison(decks, validations, scores, seconds, protocol)
 
@@ -85,15 +95,26 @@ def _test_points(points: BenchPoints, tables: Sequence[Table], all_rows: bool) -
     return held
 
 
-def _tested(deck: Deck, held: BenchPoints) -> list[Validation]:
-    level = 0.95
-    means, half_widths, _ = deck.evaluate(held.x, level)
-    validations = []
-    for output, measured, mean, half_width in zip(deck.outputs, held.y.T, means, half_widths, strict=True):
-        known = ~np.isnan(measured)
-        deviation = half_width / (output.surrogate.calibration.factor(level) or 1.0)
-        validations.append(Validation(held.x[known], measured[known], mean[known], deviation[known]))
-    return validations
+def _scored(
+    deck: Deck, held: BenchPoints | None, level: float
+) -> tuple[list[Validation], dict[str, dict[str, float]]]:
+    results: list[tuple[Validation, Array | float]]
+    if held is None:
+        results = [
+            (output.validation, output.leading.bounds.typical_half_width(level)) for output in deck.outputs
+        ]
+    else:
+        results = []
+        for measured, mean, half_width in zip(held.y.T, *deck.evaluate(held.x, level)[:2], strict=True):
+            known = ~np.isnan(measured)
+            results.append((Validation(held.x[known], measured[known], mean[known]), half_width[known]))
+    scores = {}
+    for output, (validation, half_width) in zip(deck.outputs, results, strict=True):
+        own = scores[output.column.name] = validation.scores()
+        own["interval_width"] = 2 * float(np.mean(half_width))
+        if held is not None:
+            own["coverage"] = float(np.mean(np.abs(validation.errors) <= half_width))
+    return [validation for validation, _ in results], scores
 
 
 def _joint_protocol(decks: Mapping[str, Deck]) -> str:

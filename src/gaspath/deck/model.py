@@ -10,17 +10,19 @@ import numpy as np
 
 from gaspath.core.progress import track
 from gaspath.core.types import Array
+from gaspath.deck.bounds import Bounds
 from gaspath.deck.envelope import Envelope
 from gaspath.deck.points import LeftOut, read_columns, unit_notes
 from gaspath.deck.prior import EnginePrior
 from gaspath.deck.process import Blend
 from gaspath.deck.published import Published
 from gaspath.deck.scores import Validation
+from gaspath.deck.similarity import find_altitude, find_mach
 from gaspath.deck.uncertainty import Tolerance, parse_tolerances
 from gaspath.files.model_file import Column, ModelCard, ModelFile, write_model
 from gaspath.files.read import as_table
 from gaspath.files.table import Table
-from gaspath.learning.intervals import Calibration, check_level
+from gaspath.learning.intervals import check_level
 
 _CHUNK_ROWS = 256
 
@@ -29,7 +31,7 @@ _CHUNK_ROWS = 256
 class Surrogate:
     """One method's model of one output: a blend for ``auto``, or one of the paper's."""
 
-    calibration: Calibration
+    bounds: Bounds
     blend: Blend | None = None
     published: Published | None = None
 
@@ -40,7 +42,7 @@ class Surrogate:
         else:
             assert self.blend is not None
             mean, variance = self.blend.predict(xp, x, engine)
-        return mean, self.calibration.factor(level) * xp.sqrt(variance)
+        return mean, self.bounds.half_width(xp, x, mean, variance, level)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ class Output:
     settings: dict[str, float] = field(default_factory=dict)
     search_history: tuple[float, ...] = ()
     """The least error after each iteration of a search."""
+
+    @property
+    def leading(self) -> Surrogate:
+        """The model that ``validation`` scores."""
+        return self.with_engine or self.surrogate
 
     def predict(self, x: Array, level: float, engine: Array | None) -> Array:
         """The expected readings and the half widths, as two rows."""
@@ -108,7 +115,8 @@ class Deck:
     ) -> Table:
         tolerances = self.tolerances | parse_tolerances(uncertainty or {}, self.columns)
         x = read_columns(table, self.inputs)
-        means, half_widths, inside = self.evaluate(x, check_level(level))
+        engine = self.engine_values(x)
+        means, half_widths, inside = self.evaluate(x, check_level(level), engine)
         if tolerances:
             deviations = self._carried_deviations(x, means, tolerances)
             half_widths = np.hypot(half_widths, NormalDist().inv_cdf((1 + level) / 2) * deviations)
@@ -119,26 +127,55 @@ class Deck:
             for suffix, values in (("", mean), ("_low", mean - half), ("_high", mean + half)):
                 columns[output.column.name + suffix] = values
                 units[output.column.name + suffix] = output.column.unit
-        notes = [*table.notes, *unit_notes(table, self.inputs)]
+        notes = [*table.notes, *unit_notes(table, self.inputs), *self._ignored_flight(table)]
         missing = np.isnan(x).any(axis=1)
         if missing.any():
             notes.append(f"{missing.sum():,} of {len(x):,} rows lack an input, and have no prediction")
         if outside := np.sum(~inside & ~missing):
             notes.append(f"{outside:,} of {len(x):,} rows lie outside the tested envelope")
+        if stalled := np.sum(np.isnan(sum(engine.values(), np.zeros(len(x)))) & ~missing):
+            notes.append(
+                f"the engine model cannot run at {stalled:,} of {len(x):,} rows, so the engine itself may "
+                "not. The points alone predict those"
+            )
         return replace(Table.of(columns | {"in_envelope": inside}, units), notes=tuple(notes))
 
-    def evaluate(self, x: Array, level: float = 0.95) -> tuple[Array, Array, Array]:
-        """For inputs in the deck's units: means and half widths, a row per output, and ``in_envelope``."""
+    def engine_values(self, x: Array) -> dict[str, Array]:
+        """The engine model's value of each output that follows it; NaN where it cannot run."""
+        known = np.isfinite(x).all(axis=1)
+        values = {
+            output.column.name: np.full(len(x), np.nan) for output in self.outputs if output.with_engine
+        }
+        if self.prior and values and known.any():
+            modelled = self.prior.values(self.inputs, x[known])
+            for name, column in values.items():
+                column[known] = modelled[name]
+        return values
+
+    def evaluate(
+        self, x: Array, level: float = 0.95, engine: Mapping[str, Array] | None = None
+    ) -> tuple[Array, Array, Array]:
+        """For inputs in the deck's units: means and half widths, a row per output, and ``in_envelope``.
+
+        ``engine`` takes the :meth:`engine_values` at ``x``, if they are at hand.
+        """
         known = np.isfinite(x).all(axis=1)
         results = np.full((2, len(self.outputs), len(x)), np.nan)
         inside = np.zeros(len(x), bool)
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             for rows in _chunks(known, "the envelope"):
                 inside[rows] = self.envelope.contains(np, x[rows])
-            engine = self.prior.values(self.inputs, x[known]) if self.prior and known.any() else {}
+            engine = {name: values[known] for name, values in (engine or self.engine_values(x)).items()}
             for index, output in enumerate(self.outputs):
                 results[:, index, known] = output.predict(x[known], level, engine.get(output.column.name))
         return results[0], results[1], inside
+
+    def _ignored_flight(self, table: Table) -> Iterator[str]:
+        """A sea-level deck asked about a flight would otherwise answer as if it had understood."""
+        given = [Column(name, "input", table.unit(name)) for name in table.numeric_columns]
+        for find in (find_altitude, find_mach):
+            if find(self.inputs) is None and (index := find(given)) is not None:
+                yield f"'{given[index].name}' is not an input of this deck, and is ignored"
 
     def _carried_deviations(self, x: Array, means: Array, tolerances: Mapping[str, Tolerance]) -> Array:
         """Each output's standard deviation from independent errors of the instruments."""

@@ -24,7 +24,7 @@ EPOCHS, FIRST_LAYER = 500, 64
 BATCH_ROWS, _MOST_STEPS, SEARCH_ROWS = 128, 20_000, 160
 # Arrays are padded with zeros to a few sizes, so that few shapes compile. A node whose weights in and out
 # are zero gets no gradient, so the padding changes nothing.
-_WIDTH_STEP, _ROW_STEP, _INPUT_STEP = 34, 8, 4
+_WIDTH_STEP, _ROW_STEP, _INPUT_STEP = 34, 24, 4
 
 
 @dataclass(frozen=True)
@@ -79,17 +79,24 @@ def search_network(
     def settings_at(position: Array) -> NetworkSettings:
         return NetworkSettings(float(position[0]), round(position[1]), epochs)
 
-    def cost(position: Array) -> float:
-        errors = np.empty(len(y))
+    personal_bests = np.full(population, np.inf)
+
+    def cost(particle: int, position: Array) -> float:
+        errors = np.zeros(len(y))
         for held in folds == np.unique(folds)[:, None]:
             network = fit_network(x[~held], y[~held], settings_at(position), seed)
             errors[held] = network.predict(np, x[held]) - y[held]
-        return float(np.sqrt(np.mean(errors**2)))
+            error = float(np.sqrt(np.mean(errors**2)))
+            # A particle remembers only its best, so once it cannot beat that, the other folds change nothing.
+            if not error < personal_bests[particle]:
+                return error
+        personal_bests[particle] = error
+        return error
 
     # Compiled training releases the interpreter's lock, so particles run side by side.
     with ThreadPoolExecutor(min(population, os.cpu_count() or 1)) as pool:
         found = particle_swarm(
-            lambda swarm: list(pool.map(cost, swarm)),
+            lambda swarm: list(pool.map(cost, range(population), swarm)),
             SEARCH_LOW,
             SEARCH_HIGH,
             population=population,

@@ -49,7 +49,7 @@ def suggest_table(deck: Deck, count: int, among: Table | None = None, seed: int 
     )
     x = np.unique(x[~np.isnan(x).any(axis=1)], axis=0)
     x = x[subsample(len(x), _CHOICES, seed)]
-    engine = deck.prior.values(deck.inputs, x) if deck.prior and len(x) else {}
+    engine = deck.engine_values(x)
     reached = np.all([np.ones(len(x), bool), *(~np.isnan(values) for values in engine.values())], axis=0)
     x, engine = x[reached], {name: values[reached] for name, values in engine.items()}
     if len(x) < count:
@@ -77,7 +77,7 @@ def _most_informative(beliefs: list[tuple[Array, Array]], count: int) -> list[in
 
 def _belief(deck: Deck, output: Output, x: Array, engine: Array | None) -> tuple[Array, Array]:
     """The covariance of an output's errors at ``x``, and the noise there, over the output's variance."""
-    blend, known = (output.with_engine or output.surrogate).blend, output.validation
+    blend, known = output.leading.blend, output.validation
     if blend is None:
         # The paper's models say nothing of their errors' shape, so processes stand in for them.
         readings = Readings(known.x, known.measured).take(subsample(len(known.x), RETUNED_ROWS, 0))

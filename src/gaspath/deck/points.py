@@ -59,9 +59,18 @@ class BenchPoints:
     def take(self, rows: Array) -> "BenchPoints":
         return replace(self, values=self.values[rows], origins=self.origins[rows])
 
-    def label(self, point: int) -> str:
-        table, first, last = self.origins[point]
-        return row_ranges(self.tables[table], np.arange(first, last + 1))
+    def labels(self, points: Array) -> list[str]:
+        """The rows behind these points, which are in order: a label for each table that has some."""
+        origins = self.origins[points]
+        return [
+            row_ranges(
+                self.tables[table],
+                np.concatenate(
+                    [np.arange(first, last + 1) for _, first, last in origins[origins[:, 0] == table]]
+                ),
+            )
+            for table in np.unique(origins[:, 0])
+        ]
 
     def table(self) -> Table:
         return table_of((*self.inputs, *self.outputs, *self.further), self.values)
@@ -218,13 +227,10 @@ def _without_strays(points: BenchPoints) -> BenchPoints:
         if np.count_nonzero(np.diff(bulk)) + 1 >= _BULK_LEVELS:
             strays = np.flatnonzero((values < bulk[0] - reach) | (values > bulk[-1] + reach))
             kept[strays] = False
-            left_out += [
-                LeftOut(
-                    points.label(point),
-                    f"suspect: {column.name} reads {values[point]:.6g}, far from the rest",
-                )
-                for point in strays
-            ]
+            if len(strays):
+                reason = f"suspect: {column.name} reads {values[strays[0]]:.6g}"
+                reason += " or the like" * (len(set(values[strays])) > 1) + ", far from the rest"
+                left_out += [LeftOut(label, reason) for label in points.labels(strays)]
     return replace(points.take(kept), left_out=tuple(left_out))
 
 

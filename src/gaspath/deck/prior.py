@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from gaspath.engine.quantities import FLIGHT, OPERATING
 from gaspath.engine.records import SETTINGS
 from gaspath.files.model_file import Column
 from gaspath.files.table import Table
-
-if TYPE_CHECKING:
-    from gaspath.engine.calibration import Calibration
 
 # Each set gives one condition in several ways; altitude also sets the standard day's temperature.
 _RIVALS = (
@@ -34,21 +31,20 @@ class EnginePrior:
     held: dict[str, float]
     """Measured conditions that are not inputs of the deck, such as the bench's air pressure: their means."""
 
-    @classmethod
-    def calibrated(
-        cls, engine: Engine, channels: Channels, points: BenchPoints
-    ) -> tuple[Self, "Calibration"]:
+    def calibrated(self, points: BenchPoints) -> tuple[Self, list[str]]:
+        """This prior with its engine fitted to the points, and notes on the fit."""
         from gaspath.engine.calibration import calibrate
 
-        table = points.table()
-        fit = calibrate(engine, table, channels=channels, steady=False)
+        table, columns = points.table(), self.channels.columns
+        fit = calibrate(self.engine, table, channels=self.channels, steady=False)
         inputs = {column.name for column in points.inputs}
         held = {
             column: float(np.nanmean(table.numbers(column)))
-            for name, column in channels.columns.items()
+            for name, column in columns.items()
             if name in (*FLIGHT, *OPERATING) and column not in inputs
         }
-        return cls(fit.engine, channels, held), fit
+        suspect = [f"suspect channel: '{columns[name]}': {why}" for name, why in fit.unmatched.items()]
+        return replace(self, engine=fit.engine, held=held), [*fit.notes, *suspect]
 
     def values(self, inputs: Sequence[Column], x: Array) -> dict[str, Array]:
         """The engine's value for each column that it models; NaN where it cannot run."""

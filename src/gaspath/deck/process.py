@@ -15,6 +15,8 @@ JITTER = 1e-11
 # Far from the data a logarithm may grow without bound; it stops this many deviations from its mean.
 _LOG_REACH = 12.0
 _DIRECT_INVERSE_ROWS = 128
+# The power of its variance by which a process counts in a blend.
+_SURENESS = -1.5
 
 Anchor = Literal["none", "ratio", "difference"]
 """Whether a process learns the output itself, or its ratio to or difference from an engine model."""
@@ -120,10 +122,15 @@ class Blend:
 
 
 def mixture(shares: tuple[float, ...], predictions: list[tuple[Any, Any]]) -> tuple[Any, Any]:
-    """The mean and variance of a mixture of predictions, each a mean and a variance."""
-    pairs = list(zip(shares, predictions, strict=True))
-    mean = sum(share * own for share, (own, _) in pairs)
-    return mean, sum(share * (variance + (own - mean) * (own - mean)) for share, (own, variance) in pairs)
+    """The mean and variance of a blend of predictions, each a mean and a variance.
+
+    At each row the mean leans to the processes that are surest there. The variance does not, so that the
+    others' doubt and dissent still count.
+    """
+    parts = [(share, *prediction) for share, prediction in zip(shares, predictions, strict=True)]
+    weights = [share * variance**_SURENESS for share, _, variance in parts]
+    mean = sum(weight * own for weight, (own, _) in zip(weights, predictions, strict=True)) / sum(weights)
+    return mean, sum(share * (variance + (own - mean) * (own - mean)) for share, own, variance in parts)
 
 
 def covariance(kernel: Kernel, features: Array, noise: Array) -> Array:

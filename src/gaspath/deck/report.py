@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from gaspath.deck.comparison import Comparison
 
 METRICS = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "mse": "MSE", "mape": "MAPE [%]"}
-_MOST_CARPETS, _MOST_FITTED = 6, 500
+_MOST_CARPETS, _MOST_FACTS, _MOST_FITTED = 6, 2, 500
 
 
 def write_report(deck: Deck, path: str | Path) -> Path:
@@ -27,7 +27,11 @@ def write_report(deck: Deck, path: str | Path) -> Path:
     errors = " and ".join(_typical_error(output) for output in deck.outputs)
     answer = f"At set points that it has not seen, this deck is typically out by {errors}."
     report = Report("Performance deck", answer, simulated=deck.simulated)
-    report.facts({"method": deck.method + (" with engine" if deck.prior else ""), "points": deck.points})
+    facts = {"method": deck.method + (" with engine" if deck.prior else ""), "points": deck.points}
+    for output in deck.outputs[:_MOST_FACTS]:
+        half_width = output.leading.bounds.typical_half_width(0.95)
+        facts[f"typical 95% interval of {output.column.name}"] = f"±{_roughly(half_width, output)}"
+    report.facts(facts)
     if deck.notes:
         report.notes(deck.notes)
     report.table(
@@ -39,10 +43,12 @@ def write_report(deck: Deck, path: str | Path) -> Path:
     varying = [index for index, column in enumerate(deck.inputs) if column.low != column.high]
     pairs = list(combinations(varying, 2))[:_MOST_CARPETS]
 
-    report.section("The deck")
+    report.section("The deck", "Lines are solid inside the tested envelope, and dotted outside.")
     maps = {
-        output.column.name: [charts.carpet(deck, index, *pair) for pair in pairs]
-        or [charts.curve(deck, index, varying[0])]
+        output.column.name: [
+            *(charts.carpet(deck, index, *pair) for pair in pairs),
+            *(charts.curve(deck, index, along) for along in varying[:_MOST_CARPETS]),
+        ]
         for index, output in enumerate(deck.outputs)
     }
     _by_output(report, maps)
@@ -52,7 +58,7 @@ def write_report(deck: Deck, path: str | Path) -> Path:
     _by_output(
         report, {output.column.name: _error_charts(deck, index) for index, output in enumerate(deck.outputs)}
     )
-    report.section("The envelope")
+    report.section("The envelope", "The ranges that were tested, and the points within them.")
     report.table(
         ["input", "lowest", "highest"],
         ([header(column.name, column.unit), column.low, column.high] for column in deck.inputs),
@@ -65,10 +71,8 @@ def write_report(deck: Deck, path: str | Path) -> Path:
 
 def write_comparison(comparison: "Comparison", path: str | Path, *, simulated: bool = False) -> Path:
     """One HTML page with every method's scores and errors."""
-    first, methods = comparison.first, list(comparison.decks)
-    winners = "; ".join(
-        f"{comparison.best(output.column.name)} for {output.column.name}" for output in first.outputs
-    )
+    first, methods = comparison.fullest, list(comparison.decks)
+    winners = "; ".join(_winner(comparison, output) for output in first.outputs)
     answer = f"The most accurate method is {winners}."
     report = Report("Deck methods compared", answer, simulated=simulated)
     report.text(f"Fitted to {first.points:,} points, and scored by {comparison.protocol}.")
@@ -94,11 +98,19 @@ def write_comparison(comparison: "Comparison", path: str | Path, *, simulated: b
         }
         histories = {method: deck.outputs[index].search_history for method, deck in comparison.decks.items()}
         searches = [
-            charts.search_progress(name, column, history) for name, history in histories.items() if history
+            charts.search_progress(f"The search of {name}", column, history)
+            for name, history in histories.items()
+            if history
         ]
         report.charts(charts.error_boxes(column, validations), *searches)
         report.picker("View", views)
     return report.write(path)
+
+
+def _winner(comparison: "Comparison", output: Output) -> str:
+    name = output.column.name
+    error = comparison.scores[comparison.best(name)][name]["rmse"]
+    return f"{comparison.best(name)} for {name}, with an RMSE of {_roughly(error, output)}"
 
 
 def _label(output: Output) -> str:
@@ -106,9 +118,12 @@ def _label(output: Output) -> str:
 
 
 def _typical_error(output: Output) -> str:
-    scores = output.validation.scores()
-    size = f"{figure_text(scores['mae'])} {output.column.unit or ''}".strip()
-    return f"{size} in {output.column.name}"
+    return f"{_roughly(output.validation.scores()['mae'], output)} in {output.column.name}"
+
+
+def _roughly(size: float, output: Output) -> str:
+    """An error is itself known to two digits at best."""
+    return f"{figure_text(float(f'{size:.2g}'))} {output.column.unit or ''}".strip()
 
 
 def _by_output(report: Report, choices: dict[str, list[Chart]]) -> None:
@@ -126,8 +141,8 @@ def _left_out(report: Report, deck: Deck) -> None:
 def _error_charts(deck: Deck, index: int) -> list[Chart]:
     output = deck.outputs[index]
     held_out, rows = output.validation, subsample(len(output.validation.x), _MOST_FITTED, 0)
-    means, half_widths, _ = deck.evaluate(held_out.x[rows])
-    fitted = Validation(held_out.x[rows], held_out.measured[rows], means[index], half_widths[index])
+    means = deck.evaluate(held_out.x[rows])[0]
+    fitted = Validation(held_out.x[rows], held_out.measured[rows], means[index])
     found = [
         charts.parity("Held-out points", output.column, held_out),
         charts.parity("Fitted points", output.column, fitted),
@@ -146,14 +161,15 @@ def _models(report: Report, deck: Deck) -> None:
             f"Engine model: {deck.prior.engine.name}, with {'; '.join(deck.prior.channels.describe())}."
         )
     for output in deck.outputs:
-        blend = (output.with_engine or output.surrogate).blend
+        blend = output.leading.blend
+        report.text(f"{output.column.name}:")
         if blend is None:
             settings = ([name.replace("_", " "), value] for name, value in output.settings.items())
-            report.table(["setting", "value"], settings, output.column.name)
+            report.table(["setting", "value"], settings)
             continue
         rows = (
             [process.describe(), 100 * share, process.noise_floor**0.5, 100 * process.noise_share**0.5]
             for process, share in zip(blend.processes, blend.shares, strict=True)
         )
         floor = header("noise floor", output.column.unit)
-        report.table(["process", "share [%]", floor, "noise [% of reading]"], rows, output.column.name)
+        report.table(["process", "share [%]", floor, "noise [% of reading]"], rows)

@@ -10,12 +10,11 @@ from gaspath.learning.metrics import mae, rmse
 
 @dataclass(frozen=True)
 class Validation:
-    """Measured points, each with a prediction made without it, and that prediction's standard deviation."""
+    """Measured points, each with a prediction made without it."""
 
     x: Array
     measured: Array
     predicted: Array
-    deviation: Array
 
     @property
     def errors(self) -> Array:

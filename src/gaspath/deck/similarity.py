@@ -44,11 +44,17 @@ def named(pattern: re.Pattern[str], name: str) -> bool:
 
 
 def find_altitude(inputs: Sequence[Column]) -> int | None:
-    return next((index for index, column in enumerate(inputs) if named(_ALTITUDE, column.name)), None)
+    return _find(inputs, _ALTITUDE, "length")
 
 
 def find_mach(inputs: Sequence[Column]) -> int | None:
-    return next((index for index, column in enumerate(inputs) if named(_MACH, column.name)), None)
+    return _find(inputs, _MACH, "ratio")
+
+
+def _find(inputs: Sequence[Column], pattern: re.Pattern[str], measures: str) -> int | None:
+    """The first input with such a name, unless its unit makes it something else, as in 'm [kg/s]'."""
+    fits = (named(pattern, column.name) and kind(column.unit) in (None, measures) for column in inputs)
+    return next((index for index, found in enumerate(fits) if found), None)
 
 
 @dataclass(frozen=True)
@@ -144,8 +150,9 @@ def views(inputs: Sequence[Column], output: Column, x: Array) -> list[View]:
     flight = Flight.find(inputs)
     if flight is None:
         return found
-    if not {flight.altitude, flight.mach, flight.delta_isa} & set(varying):
-        return found
+    if flight.altitude not in varying:
+        # Points at one altitude cannot show that an engine lapses, so the views that know it have no rival.
+        found = []
 
     def corrected(name: str, columns: tuple[int, ...], scaling: Correction, with_theta: bool) -> View:
         return View(

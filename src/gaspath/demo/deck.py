@@ -1,4 +1,4 @@
-"""The paper's experiment, on 121 noisy points of the built-in afterburning engine."""
+"""The paper's experiment on 121 noisy points of the built-in afterburning engine, and the engine prior."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,21 +15,30 @@ from gaspath.files.write import write_table
 POINTS, TRAINING_POINTS = 121, 85
 INPUTS = ("altitude", "mach", "speed", "afterburner_fuel_flow")
 OUTPUTS = ("thrust", "turbine_pressure_ratio")
-_UNITS = {"altitude": "km", "speed": "rpm", "afterburner_fuel_flow": "kg/h", "thrust": "N"}
+_UNITS = {
+    "altitude": "km",
+    "speed": "rpm",
+    "afterburner_fuel_flow": "kg/h",
+    "nozzle_area": "cm2",
+    "thrust": "N",
+}
 # The nozzle has one position for afterburning, so the turbine's pressure ratio moves with the fuel.
 _NOZZLE_OPENING = 1.17
 # The paper states no uncertainty for its outputs; these standard deviations are a good bench's.
 _OUTPUT_NOISE = {"thrust": 0.01, "turbine_pressure_ratio": 0.002}
+_BENCH_ALTITUDES, _HIGH_ALTITUDES = (0.0, 6_000.0), (8_000.0, 12_000.0)
 
 
-def bench_points(count: int, seed: int) -> dict[str, Array]:
+def bench_points(
+    count: int, seed: int, altitudes: tuple[float, float] = _BENCH_ALTITUDES
+) -> dict[str, Array]:
     """Simulated afterburning points, as read by the instruments of the paper's Table 2."""
     rng = np.random.default_rng(seed)
     model = engine.load_engine("afterburning")
     assert model.afterburner
     assert model.afterburner.full_fuel_flow
     tried = 3 * count
-    altitude, mach = rng.uniform(0, 6_000, tried), rng.uniform(0, 0.8, tried)
+    altitude, mach = rng.uniform(*altitudes, tried), rng.uniform(0, 0.8, tried)
     speed = model.design.speed * rng.uniform(0.9, 1.0, tried)
     # Fuel is scheduled with the air's density, which falls by e in about 9 km.
     fuel = model.afterburner.full_fuel_flow * rng.uniform(0.5, 1.0, tried) * np.exp(-altitude / 9_000)
@@ -46,6 +55,7 @@ def bench_points(count: int, seed: int) -> dict[str, Array]:
         "mach": np.abs(mach + within(0.01)),
         "speed": speed + within(0.001 * model.design.speed),
         "afterburner_fuel_flow": 3600 * fuel * (1 + within(0.01)),
+        "nozzle_area": np.full(tried, 1e4 * nozzle),
         **{name: result[name] * rng.normal(1, noise, tried) for name, noise in _OUTPUT_NOISE.items()},
     }
     return {name: values[result.ok][:count].round(4) for name, values in readings.items()}
@@ -56,7 +66,39 @@ def run(folder: Path) -> list[Chapter]:
     bench, test = folder / "bench.csv", folder / "test.csv"
     for path, rows in ((bench, slice(TRAINING_POINTS)), (test, slice(TRAINING_POINTS, None))):
         write_table(Table.of({name: values[rows] for name, values in points.items()}, _UNITS), path)
+    return [*_papers_experiment(folder, bench, test), _above_the_bench(folder, bench)]
 
+
+def _above_the_bench(folder: Path, bench: Path) -> Chapter:
+    """Calibrate an engine with wrong design values, and ask for altitudes that no point reached."""
+    true = engine.load_engine("afterburning")
+    brochure = replace(
+        true,
+        name="A rough guess at the engine",
+        design=replace(true.design, air_flow=3.2, T4=1_150.0),
+        compressor=replace(true.compressor, pressure_ratio=4.2, efficiency=0.77),
+        turbine=replace(true.turbine, efficiency=0.84),
+    )
+    start, high = engine.write_engine(brochure, folder / "brochure.toml"), folder / "high.csv"
+    write_table(Table.of(bench_points(POINTS - TRAINING_POINTS, 1, _HIGH_ALTITUDES), _UNITS), high)
+    comparison = deck.compare(bench, INPUTS, "thrust", methods=["auto", "ngo-lssvm"], test=high, engine=start)
+    error = {method: scores["thrust"]["mape"] for method, scores in comparison.scores.items()}
+    columns = f"--inputs {','.join(INPUTS)} --outputs thrust --engine brochure.toml"
+    return Chapter(
+        "A calibrated engine as the deck's prior",
+        f"The bench stops at 6 km. At 8 to 12 km, on readings with 1% noise, thrust is out by "
+        f"{error['ngo-lssvm']:.1f}% from the paper's best model, {error['auto']:.1f}% from the default, and "
+        f"{error['auto+engine']:.1f}% once a rough engine model is calibrated to the same points.",
+        deck.write_comparison(comparison, folder / "altitude.html", simulated=True),
+        (
+            f"gaspath deck compare bench.csv {columns} --methods auto,ngo-lssvm --test high.csv "
+            "--report altitude.html",
+            f"gaspath deck fit bench.csv {columns} -o guided.gaspath",
+        ),
+    )
+
+
+def _papers_experiment(folder: Path, bench: Path, test: Path) -> list[Chapter]:
     comparison = deck.compare(bench, INPUTS, OUTPUTS, test=test)
     fitted = replace(comparison.decks["auto"], simulated=True)
     fitted.save(folder / "deck.gaspath")
