@@ -10,7 +10,10 @@ import subprocess
 import tempfile
 import time
 import venv
+from collections import Counter
 from dataclasses import replace
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +26,13 @@ from engine_checks import (
     idle_to_maximum,
     noisy_run,
     reference_errors,
+    unlike_its_model,
 )
 
 from gaspath import engine as model
 from gaspath.engine.builtin import BUILT_IN
+from gaspath.engine.description import Compressor
+from gaspath.engine.map_files import read_map
 from gaspath.engine.measured import read_measurements
 from gaspath.engine.quantities import UNITS, applies
 from gaspath.engine.records import HEALTH
@@ -54,58 +60,60 @@ def reference():
     print_table("Against pyCycle", ("engine", "given", "rows", "worst error %", "in"), rows())
 
 
+def _there_and_back(engine, count, random):
+    """Random points by speed, and the feasible ones again from each other setting."""
+    conditions, speeds = envelope(engine, count, random)
+    points = model.run(engine, speed=speeds, **conditions)
+
+    def again(solved, setting):
+        feasible = {name: values[solved.ok] for name, values in conditions.items()}
+        return model.run(engine, **feasible, **{setting: solved[setting][solved.ok]})
+
+    output = "shaft_power" if engine.power_turbine else "thrust"
+    # The other way round: a speed that some random fuel flow gives must not be called infeasible.
+    fuel = np.roll(np.nan_to_num(points["fuel_flow"], nan=engine.sized.design["fuel_flow"] / 4), 1)
+    fuelled = model.run(engine, fuel_flow=fuel, **conditions)
+    return points, [*(again(points, name) for name in ("fuel_flow", "T4", output)), again(fuelled, "speed")]
+
+
 def robustness(count=100_000):
-    """Random points by speed; then each feasible one again from fuel flow, T4, and thrust or power."""
+    """Every feasible point solves from every setting, and conserves mass and energy."""
+    rows, reasons = [], []
+    for name, engine in BUILT_IN.items():
+        points, back = _there_and_back(engine, count, np.random.default_rng(1))
+        fuel = back[2]["fuel_flow"] / points["fuel_flow"][points.ok] - 1
+        errors = (f"{np.nanmax(np.abs(error)):.0e}" for error in (fuel, *balance_errors(engine, points)))
+        rows.append((name, points.ok.sum(), " / ".join(str(np.sum(~each.ok)) for each in back), *errors))
+        reasons += [(name, *each) for each in Counter(points.status[~points.ok]).most_common()]
+    header = ("engine", "feasible", "lost from fuel / T4 / output / speed", "fuel back", "mass", "energy")
+    print_table(f"{count:,} random points", header, rows)
+    print_table("Why the others cannot exist", ("engine", "reason", "points"), reasons)
 
-    def rows():
-        for name, engine in BUILT_IN.items():
-            conditions, speeds = envelope(engine, count, np.random.default_rng(1))
-            points = model.run(engine, speed=speeds, **conditions)
-            ok = points.ok
-            feasible = {key: values[ok] for key, values in conditions.items()}
-            output = "shaft_power" if engine.power_turbine else "thrust"
-            again = {
-                key: model.run(engine, **feasible, **{key: points[key][ok]})
-                for key in ("fuel_flow", "T4", output)
-            }
-            unsolved = np.sum(points.status == "no steady state")
-            fuel_error = np.nanmax(np.abs(again[output]["fuel_flow"] / points["fuel_flow"][ok] - 1))
-            mass, energy = (np.nanmax(np.abs(error)) for error in balance_errors(engine, points))
-            # The other way round: a speed that some random fuel flow gives must not be called infeasible.
-            fuel = np.roll(np.nan_to_num(points["fuel_flow"], nan=0.01), 1)
-            fuelled = model.run(engine, fuel_flow=fuel, **conditions)
-            again["speed"] = model.run(
-                engine,
-                speed=fuelled["speed"][fuelled.ok],
-                **{key: values[fuelled.ok] for key, values in conditions.items()},
-            )
-            lost = " / ".join(str(np.sum(~result.ok)) for result in again.values())
-            yield (
-                name,
-                int(ok.sum()),
-                int(unsolved),
-                lost,
-                f"{fuel_error:.0e}",
-                f"{mass:.0e}",
-                f"{energy:.0e}",
-            )
-            reasons[name] = dict(
-                zip(*np.unique(points.status[~ok].astype(str), return_counts=True), strict=True)
-            )
 
-    reasons = {}
-    header = (
-        "engine",
-        "feasible",
-        "no reason",
-        "lost from fuel / T4 / output / speed",
-        "fuel back",
-        "mass",
-        "energy",
-    )
-    print_table(f"{count:,} random points", header, rows())
-    counts = ((name, reason, int(number)) for name in reasons for reason, number in reasons[name].items())
-    print_table("Why the others cannot exist", ("engine", "reason", "points"), counts)
+def other_engines(engines=45, count=600):
+    """The same for random design points, on generic maps and on each public one."""
+    random, folder, totals = np.random.default_rng(0), DATA / "engine" / "maps", Counter()
+    files = sorted(folder.glob("*/*"))
+    turbines = [path for path in files if path.stem in ("HPT", "LPT", "turbimap", "lpt2269")]
+    compressor_maps = [None, None, None, *(read_map(path, True) for path in files if path not in turbines)]
+    turbine_maps = [None, None, *(read_map(path, False) for path in turbines)]
+    for generic in islice(cycle(BUILT_IN.values()), engines):
+        engine = replace(
+            generic,
+            design=replace(generic.design, T4=random.uniform(1_100, 1_700), idle_speed=0.6),
+            compressor=Compressor(
+                pressure_ratio=np.exp(random.uniform(1, 3.2)),
+                efficiency=random.uniform(0.75, 0.87),
+                map=random.choice(compressor_maps),
+            ),
+            turbine=replace(generic.turbine, map=random.choice(turbine_maps)),
+        )
+        points, back = _there_and_back(engine, count, random)
+        totals["feasible"] += points.ok.sum()
+        totals["no reason"] += np.sum(points.status == "no steady state")
+        totals["solved back"] += sum(each.ok.sum() for each in back)
+        totals["lost"] += sum(np.sum(~each.ok) for each in back)
+    print_table(f"{engines} random engines at {count} points", tuple(totals), [totals.values()])
 
 
 def step_size():
@@ -132,10 +140,11 @@ def olympus():
     every = read_measurements(generic, DATA / "deck" / "olympus.xlsx", fuel_density=800)
     few = replace(every, readings={name: every.readings[name] for name in ("fuel_flow", "thrust", "T7")})
     for title, measured in (("all channels", every), ("fuel flow, thrust and T6 alone", few)):
-        errors = []
+        errors, verdicts = [], []
         for level in range(len(measured)):
             fitted = model.calibrate(generic, measured.take(np.arange(len(measured)) != level)).engine
             held = measured.take([level])
+            verdicts.append(model.diagnose(fitted, held).findings[0].verdict)
             flight = {name: values for name, values in held.inputs.items() if name != "speed"}
             point = model.run(fitted, fuel_flow=held.readings["fuel_flow"], **flight)
             speed, temperature = point["speed"] / held.inputs["speed"], point["T7"] / held.readings["T7"]
@@ -143,68 +152,56 @@ def olympus():
                 np.r_[100 * (speed - 1), 100 * (temperature - 1), point["thrust"] - held.readings["thrust"]]
             )
         rows = [
-            (round(speed), *np.round(error, 1))
-            for speed, error in zip(measured.inputs["speed"], errors, strict=True)
+            (round(speed), *np.round(error, 1), verdict)
+            for speed, error, verdict in zip(measured.inputs["speed"], errors, verdicts, strict=True)
         ]
-        rows.append(("rms", *np.round(np.sqrt(np.mean(np.square(errors), axis=0)), 1)))
-        print_table(f"Olympus, {title}", ("held-out rpm", "speed %", "T6 %", "thrust N"), rows)
+        rows.append(("rms", *np.round(np.sqrt(np.mean(np.square(errors), axis=0)), 1), ""))
+        print_table(f"Olympus, {title}", ("held-out rpm", "speed %", "T6 %", "thrust N", "diagnosis"), rows)
 
 
-def diagnosis(trials=40, points=20):
-    """A simulated loss of 2% in each health parameter, in runs with the usual sensor noise."""
-
-    def rows():
-        random = np.random.default_rng(2)
-        for name in ("turbojet", "turboshaft"):
-            engine = BUILT_IN[name]
-            for fault in (None, *(fault for fault in HEALTH if applies(fault, name))):
-                runs = [
-                    noisy_run(engine, SENSORS[name], points, random, **({fault: -0.02} if fault else {}))
-                    for _ in range(trials)
-                ]
-                findings = [model.diagnose(engine, table).findings[0] for table in runs]
-                if fault is None:
-                    yield (
-                        name,
-                        "none",
-                        f"{np.mean([each.probability.max() < 0.5 for each in findings]):.0%}",
-                        "",
-                        "",
-                        "",
-                        "",
-                    )
-                    continue
-                index = findings[0].causes.index(fault.removesuffix("_change"))
-                errors = np.array([100 * each.change[index] + 2 for each in findings])
-                shares = (
-                    [
-                        each.probability.argmax() == index and each.probability[index] > 0.5
-                        for each in findings
-                    ],
-                    np.abs(errors) <= 0.3,
-                    [each.low[index] <= -0.02 <= each.high[index] for each in findings],
-                )
-                found, close, covered = (f"{np.mean(share):.0%}" for share in shares)
-                yield (
-                    name,
-                    findings[0].causes[index],
-                    found,
-                    round(np.sqrt(np.mean(errors**2)), 2),
-                    close,
-                    covered,
-                    findings[0].limits[index],
-                )
-
-    header = (
-        "engine",
-        "loss in",
-        "named rightly",
-        "rms error, points",
-        "within 0.3",
-        "interval covers",
-        "remark",
+def _diagnosis_row(fault, findings):
+    if fault is None:
+        quiet = np.mean([each.reliable and each.probability.max() < 0.5 for each in findings])
+        return "none", f"{quiet:.0%}", "", "", "", ""
+    index = findings[0].causes.index(fault.removesuffix("_change"))
+    errors = np.array([100 * each.change[index] + 2 for each in findings])
+    shares = (
+        [each.reliable and each.probability[index] == each.probability.max() > 0.5 for each in findings],
+        np.abs(errors) <= 0.3,
+        [each.low[index] <= -0.02 <= each.high[index] for each in findings],
     )
-    print_table(f"Diagnosis: {trials} simulated runs of {points} points", header, rows())
+    found, close, covered = (f"{np.mean(share):.0%}" for share in shares)
+    rms = round(np.sqrt(np.mean(errors**2)), 2)
+    return findings[0].causes[index], found, rms, close, covered, findings[0].limits[index]
+
+
+def _print_diagnoses(title, layout, cases, points=20):
+    """``cases`` are pairs of an engine and a function that measures it."""
+
+    def findings(fault):
+        health = {fault: -0.02} if fault else {}
+        return [model.diagnose(engine, measure(points, **health)).findings[0] for engine, measure in cases]
+
+    faults = (None, *(fault for fault in HEALTH if applies(fault, layout)))
+    header = ("loss in", "named rightly", "rms error, points", "within 0.3", "interval covers", "remark")
+    rows = (_diagnosis_row(fault, findings(fault)) for fault in faults)
+    print_table(f"{title}: {len(cases)} simulated runs of {points} points", header, rows)
+
+
+def diagnosis(trials=40):
+    """A simulated loss of 2% in each health parameter, in runs with the usual sensor noise."""
+    random = np.random.default_rng(2)
+    for name in ("turbojet", "turboshaft"):
+        measure = partial(noisy_run, BUILT_IN[name], SENSORS[name], random=random)
+        _print_diagnoses(f"Diagnosis, {name}", name, [(BUILT_IN[name], measure)] * trials)
+
+
+def calibrated_diagnosis(engines=10):
+    """The same where the model is only a calibration to 40 healthy points, and the probes are out."""
+    random = np.random.default_rng(4)
+    measures = [unlike_its_model(DATA, random) for _ in range(engines)]
+    cases = [(model.calibrate("turbojet", measure(40)).engine, measure) for measure in measures]
+    _print_diagnoses("Diagnosis after calibration", "turbojet", cases * 2)
 
 
 def _pycycle(points):
@@ -286,4 +283,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    run_parts(reference, robustness, step_size, olympus, diagnosis, speed)
+    run_parts(
+        reference, robustness, other_engines, step_size, olympus, diagnosis, calibrated_diagnosis, speed
+    )

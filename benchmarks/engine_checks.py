@@ -1,6 +1,7 @@
 """The cases and checks that the engine's benchmark and its tests share."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from gaspath import engine as model
 from gaspath.engine.diagnosis import USUAL_NOISE
 from gaspath.engine.gas import enthalpy
+from gaspath.engine.map_files import read_map
 from gaspath.engine.quantities import UNITS
 from gaspath.files.read import read_table
 from gaspath.files.table import Table
@@ -108,6 +110,33 @@ def idle_to_maximum(engine):
         "time": [0, 1, 1, 20, 20, 40],
         "speed": engine.design.speed * np.array([idle, idle, 1, 1, idle, idle]),
     }
+
+
+def unlike_its_model(data, random):
+    """A function that measures a turbojet with other maps and another size than the generic one.
+
+    Each probe is up to 2% out, by an amount that changes with speed.
+    """
+    maps, generic = data / "engine" / "maps" / "gasturb_format", model.load_engine("turbojet")
+    engine = replace(
+        generic,
+        design=replace(generic.design, thrust=1_500.0, speed=50_000.0, T4=1_200.0),
+        compressor=replace(
+            generic.compressor, pressure_ratio=5.0, map=read_map(maps / "compmap.map", True, 1.0, 0.5)
+        ),
+        turbine=replace(generic.turbine, map=read_map(maps / "turbimap.map", False)),
+    )
+    probes = {
+        name: random.uniform(-0.02, 0.02, 2) for name in ("fuel_flow", "thrust", "T3", "P3", "T5", "P5")
+    }
+
+    def measure(count, **health):
+        table = noisy_run(engine, SENSORS["turbojet"], count, random, **health)
+        speed = table.numbers("speed") / engine.design.speed
+        gains = {name: 1 + np.interp(speed, (0.8, 1), errors) for name, errors in probes.items()}
+        return Table.of({name: table.numbers(name) * gains.get(name, 1) for name in table.columns}, UNITS)
+
+    return measure
 
 
 def noisy_run(engine, sensors, count, random, **health):

@@ -59,6 +59,15 @@ def test_a_result_can_be_run_again_from_another_setting(run):
     assert pd.read_csv("back.csv")["speed [rpm]"].tolist() == pytest.approx([45_000, 42_750])
 
 
+def test_customary_names_are_read_and_a_result_s_name_is_no_misspelling(run):
+    write("p.csv", "Alt [m],Mach,OAT [degC],Wf [kg/h],T45 [K]\n0,0,35,360,900\n")
+    notes = run("engine", "run", "turboshaft", "p.csv", "-o", "out.csv").err
+    assert "read 'OAT' as ambient_temperature" in notes
+    assert "replaced by results: T45" in notes
+    expected = engine.run(engine.load_engine("turboshaft"), delta_isa=20, fuel_flow=0.1)
+    assert pd.read_csv("out.csv")["T45 [K]"][0] == pytest.approx(expected["T45"])
+
+
 def test_a_pandas_frame_comes_back_as_one():
     frame = engine.run_table(
         "turboshaft", pd.DataFrame({"altitude [m]": [0], "mach": [0], "shaft_power [kW]": [1640]})
@@ -73,6 +82,7 @@ def test_a_pandas_frame_comes_back_as_one():
         ("altitude,mach,speed [rpm]\n0,0,8e4", "--units 'altitude=m'"),
         ("altitude [m],speed [rpm]\n0,8e4", "no column 'mach'"),
         ("altitude [m],mach,delta_iso [K],speed [rpm]\n0,0,5,8e4", "Did you mean 'delta_isa'"),
+        ("altitude [m],mach,OAT [K],TAT [K],speed [rpm]\n0,0,280,280,8e4", "fix the same thing"),
         ("altitude [m],mach\n0,0", "one power setting"),
         ("altitude [m],mach,speed [rpm]\n0,0,8e4\n0,0,fast", "line 3"),
         ("altitude [m],mach,speed [rpm],afterburner_fuel_flow [kg/s]\n0,0,8e4,0.01", "no input 'afterburner"),
@@ -130,6 +140,8 @@ def test_calibrate_prints_its_mapping_and_writes_the_engine_that_it_scored(run, 
     assert engine.run(engine.load_engine("olympus.toml"), fuel_flow=0.012)["speed"] == pytest.approx(
         103_000, rel=0.01
     )
+    olympus = (data / "deck" / "olympus.xlsx", "--fuel-density", 800, "--map", mapping)
+    assert "no change found" in run("engine", "diagnose", "olympus.toml", *olympus).err
 
 
 def test_the_demo_s_commands_run_and_its_pages_draw(run, open_report, tmp_path):

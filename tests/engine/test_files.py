@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from gaspath import GaspathError
@@ -23,6 +24,16 @@ def test_a_written_engine_reads_back_also_as_windows_saves_it(built_in, tmp_path
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
         path.write_text(text, encoding, newline="\r\n")
         assert load_engine(path) == built_in
+
+
+def test_keys_in_any_case_and_a_windows_path_in_double_quotes(data, tmp_path):
+    (tmp_path / "maps").mkdir()
+    shutil.copyfile(data / "engine" / "maps" / "csv" / "lpt2269.csv", tmp_path / "maps" / "turbine.csv")
+    path = write_engine(JET, tmp_path / "engine.toml")
+    text = path.read_text("utf-8").replace("[turbine]", '[Turbine]\nMap = "maps\\turbine.csv"')
+    path.write_text(text.replace("T4 =", "t4 ="), "utf-8")
+    engine = load_engine(path)
+    assert (engine.design.T4, engine.turbine.map.design_speed) == (1120, 100)
 
 
 def test_format_1_opens_with_only_what_is_required(tmp_path):
@@ -49,6 +60,9 @@ def test_format_1_opens_with_only_what_is_required(tmp_path):
         ("thrust = 400", "thrust = 400\nair_flow = 1", "exactly one of"),
         ("efficiency = 0.76", 'efficiency = 0.76\nmap = "lost.csv"', "no map file"),
         ("efficiency = 0.76", "efficiency = 0.76\nspeed_labels = [[1, 1], [0.5, 0.4]]", "must rise"),
+        ("T4 = 1120", "T4 = 1120 K", "in 'T4 = 1120 K'"),
+        ("T4 = 1120", "T4 = 1120\nt4 = 1200", "'T4' twice"),
+        pytest.param("T4 = 1120", "a." * 2_000 + "a = 1", "over 2,000 characters", id="long key"),
         ("T4 = 1120", "T4 = 520", "cannot run"),
     ],
 )
@@ -120,10 +134,62 @@ def test_an_engine_runs_on_each_kind_of_map(data, compressor, turbine):
     assert np.all(np.diff(points["speed"]) < 0)
 
 
+@pytest.mark.parametrize("name", ["npss_format/HPC.map", "gasturb_format/compmap.map", "csv/axi5.csv"])
+def test_a_map_reads_alike_however_windows_saves_it(data, tmp_path, name):
+    source, path = data / "engine" / "maps" / name, tmp_path / "saved.txt"
+    for encoding, line_end in (("utf-16", "\r\n"), ("utf-8-sig", "\r\n"), ("cp1252", "\r")):
+        path.write_text(source.read_text("utf-8").replace("Sample", "Größe"), encoding, newline=line_end)
+        assert replace(read_map(path, True), file="") == replace(read_map(source, True), file="")
+
+
+def test_an_npss_map_is_read_at_its_stated_geometry(data, tmp_path):
+    source, path = data / "engine" / "maps" / "npss_format" / "HPC.map", tmp_path / "open.map"
+    text = source.read_text("utf-8")
+    path.write_text(text.replace("alphaMapDes = 0.0", "alphaMapDes = 90"))
+    first_at_90 = float(text.split("alphaMap= 90.000")[1].split("WcorrMap")[1].split("{")[1].split(",")[0])
+    assert read_map(path, True).flow[0][-1] == first_at_90 != read_map(source, True).flow[0][-1]
+
+
+def test_a_map_read_off_a_chart_runs_as_its_grid_does(data, tmp_path):
+    source = data / "engine" / "maps" / "csv" / "axi5.csv"
+    points = pd.read_csv(source).drop(columns=["alpha", "Rline"]).drop([4, 13]).sample(frac=1, random_state=0)
+    points.columns = [
+        "Speed line [%]",
+        "Corrected mass flow [kg/s]",
+        "Pressure ratio",
+        "Isentropic efficiency",
+    ]
+    points.to_excel(tmp_path / "chart.xlsx", index=False)
+    grid, chart = (
+        run(
+            replace(JET, compressor=replace(JET.compressor, map=read_map(path, True))), thrust=[380, 300, 200]
+        )
+        for path in (source, tmp_path / "chart.xlsx")
+    )
+    assert chart["fuel_flow"] == pytest.approx(grid["fuel_flow"], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("N,W,PR,eff (test),eff (CFD)\n1,1,2,0.8,0.8\n", "may be any of"),
+        ("N,W,PR,polytropic efficiency\n1,1,2,0.8\n", "needs isentropic"),
+        ("N,W,PR,eff\n1,1,2,0.8\n,1.1,1.9,0.8\n", "line 3 has no speed"),
+    ],
+)
+def test_a_doubtful_map_table_is_refused(tmp_path, text, message):
+    (tmp_path / "map.csv").write_text(text)
+    with pytest.raises(GaspathError, match=message):
+        read_map(tmp_path / "map.csv", True)
+
+
 def test_a_wrong_or_cut_map_is_explained(data, tmp_path):
     maps = data / "engine" / "maps"
     with pytest.raises(GaspathError, match="Is it a compressor map"):
         read_map(maps / "npss_format" / "HPT.map", True)
+    for name, compressor in (("lpt2269.csv", True), ("axi5.csv", False)):
+        with pytest.raises(GaspathError, match="Is it a"):
+            read_map(maps / "csv" / name, compressor)
     with pytest.raises(GaspathError, match="map_line within"):
         read_map(maps / "csv" / "axi5.csv", True, 1.0, 0.5)
     for name, message in (

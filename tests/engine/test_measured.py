@@ -6,9 +6,20 @@ import numpy as np
 import pytest
 
 from gaspath import GaspathError
-from gaspath.engine import calibrate, diagnose, find_channels, predict, run
+from gaspath.engine import (
+    calibrate,
+    diagnose,
+    find_channels,
+    load_engine,
+    predict,
+    run,
+    simulate,
+    write_engine,
+)
 from gaspath.engine.builtin import BUILT_IN
+from gaspath.engine.diagnosis import USUAL_NOISE
 from gaspath.engine.measured import read_measurements
+from gaspath.engine.quantities import UNITS
 from gaspath.files.read import as_table
 from gaspath.files.table import Table
 
@@ -136,6 +147,40 @@ def test_few_sensors_give_wide_intervals_and_say_what_they_confuse(checks):
     (finding,) = diagnose(JET, table).findings
     assert "turbine_efficiency" in finding.limits[0]
     assert finding.low[0] < -0.015 < -0.005 < finding.high[0]
+
+
+def test_diagnosis_counts_from_the_calibration_s_baseline(data, checks, tmp_path):
+    measure = checks.unlike_its_model(data, np.random.default_rng(9))
+
+    def with_poor_probe(table):
+        error = 0.08 * np.sin((table.numbers("speed") / 50_000 - 0.9) * 10) ** 2
+        return Table(table.frame.with_columns(T3=table.frame["T3"] * (1 + error)), table.units)
+
+    fitted = calibrate(JET, with_poor_probe(measure(40))).engine
+    assert load_engine(write_engine(fitted, tmp_path / "fitted.toml")) == fitted
+    healthy, worn = (with_poor_probe(measure(20, turbine_efficiency_change=loss)) for loss in (0, -0.02))
+    assert diagnose(fitted, healthy).findings[0].verdict == "no change found"
+    assert diagnose(replace(fitted, baseline=None), healthy).findings[0].verdict != "no change found"
+    (finding,) = diagnose(fitted, worn).findings
+    index = finding.causes.index("turbine_efficiency")
+    assert finding.probability.argmax() == index
+    assert finding.low[index] < -0.02 < finding.high[index] < 0
+
+
+def test_each_flight_of_a_log_is_diagnosed_from_its_steady_stretches(checks):
+    random, sensors = np.random.default_rng(10), checks.SENSORS["turbojet"]
+    schedule = {"time": [0, 40, 41, 100, 101, 160], "speed": 85e3 * np.array([0.7, 0.7, 1, 1, 0.85, 0.85])}
+    flights = [simulate(JET, **schedule, every=0.5, compressor_flow_change=loss) for loss in (0, -0.02)]
+    log = {name: np.concatenate([flight[name] for flight in flights]) for name in sensors}
+    log = {name: values * random.normal(1, USUAL_NOISE[name], len(values)) for name, values in log.items()}
+    found = diagnose(JET, Table.of(log | {"flight": np.repeat([7, 8], 321)}, UNITS), by="flight")
+    assert [(each.group, each.points) for each in found.findings] == [("7", 3), ("8", 3)]
+    assert [each.verdict.split()[0] for each in found.findings] == ["no", "compressor_flow"]
+
+
+def test_calibration_refuses_data_that_no_engine_gives():
+    with pytest.raises(GaspathError, match="matches any channel"):
+        calibrate(JET, {"speed [rpm]": [8e4, 7e4, 6e4], "fuel_flow [kg/s]": [0.0, 0.0, 0.0]})
 
 
 def test_diagnosis_warns_when_the_engine_is_not_the_one_measured(checks):

@@ -72,6 +72,13 @@ def test_random_points_solve_back_and_conserve(checks, built_in):
     assert np.nanmax(np.abs(checks.balance_errors(built_in, points))) < 1e-6
 
 
+def test_a_nearly_windmilling_engine_solves_from_its_speed():
+    flight = {"altitude": 8e3, "mach": 1.45}
+    lean = run(REHEAT, fuel_flow=np.linspace(0.004, 0.012, 200), **flight)
+    assert 0 < lean.ok.sum() < 200
+    assert run(REHEAT, speed=lean["speed"][lean.ok], **flight).ok.all()
+
+
 def test_of_two_speeds_with_one_t4_the_faster_is_given():
     slow = run(JET, speed=0.3 * 85_000)
     assert run(JET, T4=slow["T4"])["speed"] > 0.5 * 85_000
@@ -146,6 +153,7 @@ def test_a_worn_engine_runs_hotter_for_the_same_power(part):
         ({"sped": 1}, "Did you mean 'speed'"),
         ({"shaft_power": 1}, "no input 'shaft_power'"),
         ({"speed": [1, 2], "mach": [0, 0, 0]}, "one length"),
+        ({"speed": 1, "turbine_flow_change": -2}, "-0.02 in Python"),
         ({"speed": 1, "altitude": 0, "ambient_pressure": 1e5}, "cannot all be set"),
     ],
 )

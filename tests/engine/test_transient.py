@@ -96,6 +96,15 @@ def test_health_may_change_with_time():
     )
 
 
+def test_the_longest_step_allowed_is_stable_and_a_light_shaft_is_refused(built_in):
+    schedule = {"time": [0, 1, 1, 30], "speed": built_in.design.speed * np.array([0.9, 0.9, 1, 1])}
+    trace = simulate(built_in, **schedule, step=0.1, mach=0.3, delta_isa=-20)
+    assert trace["speed"][-1] == pytest.approx(built_in.design.speed, rel=1e-3)
+    light = replace(built_in, shaft=replace(built_in.shaft, inertia=built_in.sized.plant.inertia / 50))
+    with pytest.raises(GaspathError, match="shorter --step"):
+        simulate(light, **schedule)
+
+
 def test_stepping_by_hand_gives_the_same_numbers():
     plant, state, given = trim(JET, fuel_flow=0.01)
     given.demand = 0.011

@@ -166,7 +166,7 @@ def calibrate(
     fit = calibration.calibrate(model, points)
     engine_file.write_engine(fit.engine, output)
     calibration_report(fit).write(report)
-    print_text(f"\nPredicted from {points.setting} at {len(points):,} steady points:")
+    print_text(f"\nPredicted from {points.setting} at each steady point ({len(points):,}):")
     print_rows(*calibration_rows(fit))
     for name, why in fit.unmatched.items():
         print_text(f"No physical engine could match {name} ({points.channels.columns[name]}): {why}.")

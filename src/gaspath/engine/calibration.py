@@ -9,17 +9,20 @@ import numpy as np
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.engine.atmosphere import SEA_LEVEL_PRESSURE, SEA_LEVEL_TEMPERATURE
+from gaspath.engine.baseline import fit_baseline
 from gaspath.engine.description import Engine
 from gaspath.engine.engine_file import load_engine
 from gaspath.engine.fitting import fit_engine
 from gaspath.engine.measured import Measurements, read_measurements
 from gaspath.engine.steady import run
-from gaspath.engine.tuning import with_bends_held, with_knobs_for
+from gaspath.engine.tuning import rounded, with_bends_held, with_knobs_for
 
 _MOST_POINTS = 300
 """Some thirty values are fitted, so an even sample of this many points fixes them."""
 _UNMATCHED, _UNMATCHED_FLOW = 0.05, 0.12
 """Typical relative errors beyond any sensor's: for temperatures and pressures, and for flows and forces."""
+_HOPELESS = 4.0
+"""A fit whose last channel is this many times further out is refused."""
 _UNLIKE = 0.4
 """An engine whose flows are this far out (as a logarithm) is first scaled to the data."""
 _EXTENSIVE = ("fuel_flow", "shaft_power", "thrust", "air_flow")
@@ -68,9 +71,15 @@ def calibrate(engine: Engine | str | Path, data: Any, **options: Any) -> Calibra
         if excess[worst] <= 1 or len(typical) == 1:
             break
         unmatched[worst] = _why_unmatched(fit.engine, sample, worst)
-        sample = replace(sample, readings={name: sample.readings[name] for name in typical if name != worst})
+        sample = sample.without(unmatched)
+    if excess[worst] > _HOPELESS:
+        raise GaspathError(
+            f"No engine like '{given.name}' matches any channel: {worst} is typically {typical[worst]:.0%} "
+            "out. Check the units and the mapping."
+        )
 
-    fitted = _with_dynamics_scaled(with_bends_held(fit.engine, run(fit.engine, **measured.inputs)), given)
+    held = with_bends_held(fit.engine, run(fit.engine, **measured.inputs))
+    fitted = _with_dynamics_scaled(rounded(held), given)
     model = run(fitted, **measured.inputs)
     notes = list(measured.notes)
     if excess[worst] > 1:
@@ -80,14 +89,16 @@ def calibrate(engine: Engine | str | Path, data: Any, **options: Any) -> Calibra
     if not model.ok.all():
         reason = model.status[~model.ok][0]
         notes.append(f"the calibrated engine cannot reach {np.sum(~model.ok)} of the points ({reason})")
+    errors = dict(zip(measured.readings, map(_rms, measured.errors(model).T), strict=True))
+    held_out = dict(zip(sample.readings, map(_rms, fit.held_out_errors.T), strict=True))
+    optimism = {
+        name: held_out[name] / max(_rms(own), 1e-12)
+        for name, own in zip(sample.readings, fit.errors.T, strict=True)
+        if np.isfinite(own).any()
+    }
+    baseline = fit_baseline(fitted, measured, optimism, tuple(unmatched))
     return Calibration(
-        fitted,
-        given,
-        measured,
-        dict(zip(measured.readings, map(_rms, measured.errors(model).T), strict=True)),
-        dict(zip(sample.readings, map(_rms, fit.held_out_errors.T), strict=True)),
-        unmatched,
-        tuple(notes),
+        replace(fitted, baseline=baseline), given, measured, errors, held_out, unmatched, tuple(notes)
     )
 
 

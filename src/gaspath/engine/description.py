@@ -16,13 +16,19 @@ Bend = tuple[float, float]
 """(a, b) multiplies a map by exp(a d + b d²), where d is 0 at the design point and 1 at rest."""
 _BEND = {"comment": "[a, b]: times exp(a d + b d²); d is 0 at design, 1 at rest", "low": -50.0, "high": 50.0}
 _BEND_RANGE = _BEND | {"comment": "of d, as measured; beyond it the bends are held"}
-_SPEED_LABELS = {"comment": "[engine's, map's] corrected speeds, as shares of the design speed"}
+_SPEED_LABELS = {"comment": "[engine's, map's] corrected speeds over design", "low": 1e-3, "high": 10.0}
 _SPEED_EXPONENTS = _BEND | {"comment": "flow and efficiency, times corrected speed to these powers"}
 NOZZLES = ("convergent", "convergent-divergent")
 
 
 def _entry(comment: str, default: Any = MISSING, low: float = 0.0, high: float = math.inf) -> Any:
     return field(default=default, metadata={"comment": comment, "low": low, "high": high})
+
+
+def _numbers_in(value: Any) -> list[float]:
+    if isinstance(value, tuple):
+        return [number for item in value for number in _numbers_in(item)]
+    return [value] if isinstance(value, int | float) and not isinstance(value, bool) else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +38,11 @@ class Section:
     def __post_init__(self) -> None:
         for entry in fields(self):
             value, limits = getattr(self, entry.name), entry.metadata
-            for number in value if isinstance(value, tuple) else (value,):
-                if not isinstance(number, int | float) or isinstance(number, bool):
-                    continue
+            for number in _numbers_in(value):
                 if not (limits["low"] <= number <= limits["high"] and math.isfinite(number)):
                     most = f" and at most {limits['high']:g}" if math.isfinite(limits["high"]) else ""
                     raise GaspathError(
-                        f"{entry.name} is {number:g}, but must be at least {limits['low']:g}{most} "
+                        f"{entry.name} is {number}, but must be at least {limits['low']:g}{most} "
                         f"({limits['comment']})"
                     )
 
@@ -173,6 +177,26 @@ class Dynamics(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Baseline(Section):
+    NOTE = "The healthy sensors against this model, for diagnose. After editing the engine, calibrate again."
+
+    setting: str = _entry("what the other channels were predicted from")
+    points: int = _entry("steady points", low=1, high=1e9)
+    speed_range: tuple[float, float] = _entry("corrected, as shares of the design speed", high=10.0)
+    left_out: tuple[str, ...] = _entry("channels that no physical engine could match", ())
+    channels: tuple[str, ...] = _entry("those fitted", ())
+    scatter: tuple[float, ...] = _entry("of each channel, as a share", (), high=1.0)
+    offsets: tuple[tuple[float, ...], ...] = _entry(
+        "model over reading, less 1: terms in rising powers of speed less 1", (), -1e9, 1e9
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not len(self.channels) == len(self.scatter) == len(self.offsets):
+            raise GaspathError("scatter and offsets need an entry for each of the channels")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Engine:
     """A single-spool gas generator with a nozzle, an afterburner or a free power turbine behind it.
 
@@ -193,6 +217,7 @@ class Engine:
     afterburner: Afterburner | None = None
     nozzle: Nozzle = Nozzle()
     dynamics: Dynamics = Dynamics()
+    baseline: Baseline | None = None
 
     def __post_init__(self) -> None:
         if self.power_turbine and self.afterburner:

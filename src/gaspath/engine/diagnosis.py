@@ -1,7 +1,7 @@
 """Gas-path analysis: component health from measurements, with what the sensors cannot tell apart."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 from gaspath.core.errors import GaspathError, choose
 from gaspath.core.progress import track
 from gaspath.core.types import Array
+from gaspath.engine.baseline import expected_errors, on_design_scale
 from gaspath.engine.description import Engine
 from gaspath.engine.engine_file import load_engine
-from gaspath.engine.inference import infer, lookalikes, separable_count, unseen
+from gaspath.engine.inference import infer, lookalikes, separable_count, unseen, without_offsets
 from gaspath.engine.measured import Measurements, read_measurements
 from gaspath.engine.quantities import MEASURABLE, applies
 from gaspath.engine.records import HEALTH
@@ -31,6 +32,11 @@ _NUDGE, _PASSES = 0.002, 3
 _LARGEST_CHANGE = 0.2
 _MOST_POINTS = 2_000
 """An even sample of this many points has less noise than the model has error."""
+_MOST_AVERAGED = 16
+"""A sensor also wanders, so the mean of a longer steady stretch is no better than that of this many rows."""
+_SLOPE_DOUBT = 0.15
+"""Calibration fixes the running line and not the maps' slopes across it, so a change is out by this share."""
+_UNSEEN = "is not seen by these sensors"
 _UNRELIABLE = "unreliable, as the engine does not match these points"
 _POOR_FIT = 4.0
 """A channel that scatters this many times its stated noise is not explained by the estimate."""
@@ -61,6 +67,8 @@ class Finding:
     def verdict(self) -> str:
         if not self.reliable:
             return _UNRELIABLE
+        if set(self.limits) == {_UNSEEN}:
+            return "too few or too noisy readings to show a change"
         found = [
             f"{self.causes[index]} {self.change[index]:+.1%} "
             f"({self.low[index]:+.1%} to {self.high[index]:+.1%})"
@@ -97,7 +105,9 @@ class Diagnosis:
             "parameter": [cause for each in findings for cause in each.causes],
         }
         for name, field in zip(("change", "change_low", "change_high"), shares, strict=True):
-            columns[name] = np.round(100 * np.concatenate([getattr(each, field) for each in findings]), 3)
+            columns[name] = (
+                np.round(100 * np.concatenate([getattr(each, field) for each in findings]), 3) + 0.0
+            )
         columns["probability"] = np.round(np.concatenate([each.probability for each in findings]), 3)
         columns["remark"] = [
             limit if each.reliable else _UNRELIABLE for each in findings for limit in each.limits
@@ -126,6 +136,7 @@ def diagnose(
     if not all(0 < value < 1 for value in noises.values()):
         raise GaspathError("Each channel's noise must be above 0 and below 100% of its reading.")
     measured = data if isinstance(data, Measurements) else read_measurements(healthy, data, **options)
+    measured = _trusted(healthy, on_design_scale(healthy, measured))
     members: dict[str, list[int]] = {}
     for row, group in enumerate(measured.groups):
         members.setdefault(group, []).append(row)
@@ -140,11 +151,27 @@ def diagnose(
     )
 
 
+def _trusted(engine: Engine, measured: Measurements) -> Measurements:
+    """The measurements, less the channels that calibration could not match."""
+    if not (baseline := engine.baseline):
+        return measured
+    notes = list(measured.notes)
+    if faulty := [name for name in measured.readings if name in baseline.left_out]:
+        notes.append(f"left out, as calibration could not match them: {', '.join(faulty)}")
+    if len(faulty) == len(measured.readings):
+        raise GaspathError(f"Calibration could not match {', '.join(faulty)}, and there is no other channel.")
+    if baseline.setting != measured.setting:
+        notes.append(f"the baseline is not used, as it needs {baseline.setting}")
+    return replace(measured.without(faulty), notes=tuple(notes))
+
+
 def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], level: float) -> Finding:
     health = [name for name in HEALTH if applies(name, engine.layout)]
     sensors, group = list(measured.readings), str(measured.groups[0])
     causes = (*(name.removesuffix("_change") for name in health), *(f"{name}_sensor" for name in sensors))
-    stated = np.array([noises[name] for name in sensors])
+    expected, counts = expected_errors(engine, measured), np.minimum(measured.counts, _MOST_AVERAGED)[:, None]
+    variance = np.maximum(np.array([noises[name] for name in sensors]) ** 2 / counts, expected.scatter**2)
+    doubt = np.r_[np.zeros(len(health)), expected.doubt]
     estimate, inflation = np.zeros(len(causes)), np.ones(len(sensors))
     for _ in range(_PASSES):
         about = np.clip(estimate[: len(health)], -_LARGEST_CHANGE, _LARGEST_CHANGE)
@@ -155,24 +182,26 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
                 f"'{engine.name}' is too far from the points of {group}. Check the units and "
                 "the mapping, and calibrate the engine to healthy runs first."
             )
-        departures = np.where(usable, slopes[:, :, : len(health)] @ about - errors, 0)
+        departures = np.where(usable, slopes[:, :, : len(health)] @ about - errors + expected.offsets, 0)
         slopes, jitter = (np.where(usable[..., None], values, 0) for values in (slopes, jitter))
-        covariance = jitter @ jitter.transpose(0, 2, 1) + np.diag((stated * inflation) ** 2)
-        whitening = np.linalg.inv(np.linalg.cholesky(covariance / measured.counts[:, None, None]))
+        jitter = jitter / np.sqrt(counts[..., None])
+        covariance = jitter @ jitter.transpose(0, 2, 1) + variance[..., None] * np.diag(inflation**2)
+        whitening = np.linalg.inv(np.linalg.cholesky(covariance))
         white = (whitening @ slopes).reshape(-1, len(causes))
-        information = white.T @ white
-        posterior = infer(information, white.T @ (whitening @ departures[..., None]).ravel(), len(health))
+        projection = white.T @ (whitening @ departures[..., None]).ravel()
+        information, projection = without_offsets(white.T @ white, projection, doubt)
+        posterior = infer(information, projection, len(health))
         estimate = posterior.mean
         # Where a channel scatters more than stated, believe the scatter.
-        squares = (departures - slopes @ estimate) ** 2 * measured.counts[:, None] - np.sum(jitter**2, axis=2)
-        inflation = np.sqrt(
-            np.maximum(squares.sum(axis=0) / np.maximum(usable.sum(axis=0), 1) / stated**2, 1)
-        )
+        squares = ((departures - slopes @ estimate) ** 2 - np.sum(jitter**2, axis=2)) / variance
+        inflation = np.sqrt(np.maximum(squares.sum(axis=0) / np.maximum(usable.sum(axis=0), 1), 1))
 
     notes = [
-        f"these sensors fix {separable_count(information, len(health))} "
-        f"independent combinations of the {len(health)} health parameters"
+        f"independent combinations of the {len(health)} health parameters that these sensors fix: "
+        f"{separable_count(information, len(health))}"
     ]
+    if expected.outside:
+        notes.append(f"{group}: {expected.outside:,} points lie beyond the speeds that were calibrated")
     if lost := int(np.sum(~usable.any(axis=1))):
         notes.append(f"{group}: left out {lost:,} points that the engine cannot reach")
     poor = [name for name, factor in zip(sensors, inflation, strict=True) if factor > _POOR_FIT]
@@ -182,6 +211,8 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
             f"no change of health explains {', '.join(poor)}" if poor else "changes over 10% are rarely wear"
         )
         notes.append(f"{group}: {why}. Do not rely on this unless the engine was calibrated to healthy runs")
+    if engine.baseline:
+        posterior = replace(posterior, spreads=np.hypot(posterior.spreads, _SLOPE_DOUBT * posterior.means))
     low, median, high = map(posterior.quantile, ((1 - level) / 2, 0.5, (1 + level) / 2))
     limits = _limits(information, causes)
     return Finding(
@@ -223,5 +254,5 @@ def _limits(information: Array, causes: tuple[str, ...]) -> tuple[str, ...]:
     limits = []
     for hidden, alike in zip(unseen(information), lookalikes(information), strict=True):
         twins = " or ".join(cause for cause, is_alike in zip(causes, alike, strict=True) if is_alike)
-        limits.append("is not seen by these sensors" if hidden else twins and f"cannot be told from {twins}")
+        limits.append(_UNSEEN if hidden else twins and f"cannot be told from {twins}")
     return tuple(limits)

@@ -69,9 +69,15 @@ def infer(information: Array, projection: Array, components: int) -> Posterior:
     return Posterior(weights[kept] / weights[kept].sum(), present[kept], means[kept], spreads)
 
 
+def without_offsets(information: Array, projection: Array, doubt: Array) -> tuple[Array, Array]:
+    """What is left of both once each cause has an unknown offset, of standard deviation ``doubt``."""
+    kept = np.eye(len(doubt)) + information * doubt**2
+    return np.linalg.solve(kept, information), np.linalg.solve(kept, projection)
+
+
 def _beyond_small_causes(information: Array) -> Array:
     """The information left once the small, ever-present part of every cause is allowed for."""
-    return np.linalg.solve(np.eye(len(information)) + _SMALL**2 * information, information)
+    return without_offsets(information, np.zeros(len(information)), np.full(len(information), _SMALL))[0]
 
 
 def unseen(information: Array) -> Array:

@@ -1,7 +1,7 @@
 """Measured runs as steady points in the model's units."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ class Measurements:
     """The rows averaged into each point."""
     channels: Channels
     notes: tuple[str, ...] = ()
+    full_scales: Mapping[str, float] = field(default_factory=dict)
+    """For thrust, power and torque; by default the largest reading."""
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -49,12 +51,15 @@ class Measurements:
             counts=self.counts[rows],
         )
 
+    def without(self, names: Collection[str]) -> "Measurements":
+        return replace(self, readings={key: each for key, each in self.readings.items() if key not in names})
+
     def errors(self, model: Performance) -> Array:
         """The model's relative error, a row per point and a column per reading; NaN where either lacks."""
         columns = []
         for name, values in self.readings.items():
             if name in _SIGNED:
-                largest = np.nanmax(np.abs(values), initial=1e-9)
+                largest = self.full_scales.get(name) or np.nanmax(np.abs(values), initial=1e-9)
                 columns.append((model[name] - values) / np.hypot(values, _FLOOR * largest))
             else:
                 # A reading at or below zero is a fault, and counts as a very large error.
@@ -216,4 +221,4 @@ def _assumptions(values: Mapping[str, Array]) -> list[str]:
         )
         if not flight & names
     ]
-    return [f"for want of a column, assumed {' and '.join(assumed)}"] if assumed else []
+    return [f"for want of a column, assumed: {', '.join(assumed)}"] if assumed else []

@@ -107,7 +107,7 @@ def transient_report(engine: Engine, trajectory: Performance) -> Report:
     )
     if not trajectory.ok.all():
         first = int(np.argmin(trajectory.ok))
-        answer = f"The run ends at {times[first]:g} s: {trajectory.status[first]}."
+        answer = f"The run has ended by {times[first]:g} s: {trajectory.status[first]}."
 
     def traces(title: str, label: str, factor: float, *names: str) -> Chart:
         chart = Chart(title, "Time [s]", label)

@@ -143,7 +143,7 @@ def transient_results(
         notes.append(f"not read: {listed(unread)}")
     if not trajectory.ok.all():
         first = int(np.argmin(trajectory.ok))
-        notes.append(f"the run ends at {trajectory.time[first]:g} s: {trajectory.status[first]}")
+        notes.append(f"the run has ended by {trajectory.time[first]:g} s: {trajectory.status[first]}")
     result = _result_table(engine, trajectory, channels, scheduled, given, extras)
     return Results(replace(result, notes=tuple(notes)), trajectory)
 

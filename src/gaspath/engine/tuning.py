@@ -1,7 +1,9 @@
 """What calibration may change in an engine, and how far each value is expected to lie from the given one."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -130,14 +132,26 @@ def with_bends_held(engine: Engine, model: Performance) -> Engine:
     return replace(engine, **sections)
 
 
+def rounded(engine: Engine) -> Engine:
+    """The engine with its knobs to five digits, which is as its file will have them."""
+
+    def short(value: Any) -> Any:
+        return tuple(map(short, value)) if isinstance(value, tuple) else float(f"{value:.5g}")
+
+    return _changed(engine, [(knob, short) for knob in knobs_of(engine)])
+
+
 def adjusted(engine: Engine, knobs: list[Knob], steps: Array) -> Engine:
     """The engine with each knob moved. Raises ``GaspathError`` if a value leaves its range."""
+    moves = zip(knobs, steps.tolist(), strict=True)
+    return _changed(engine, [(knob, partial(knob.moved, steps=step)) for knob, step in moves])
+
+
+def _changed(engine: Engine, edits: list[tuple[Knob, Callable[[Any], Any]]]) -> Engine:
     changes: dict[str, dict[str, Any]] = {}
-    for knob, step in zip(knobs, steps.tolist(), strict=True):
+    for knob, edit in edits:
         values = changes.setdefault(knob.section, {})
-        values[knob.key] = knob.moved(
-            values.get(knob.key, getattr(getattr(engine, knob.section), knob.key)), step
-        )
+        values[knob.key] = edit(values.get(knob.key, getattr(getattr(engine, knob.section), knob.key)))
     return replace(
         engine, **{name: replace(getattr(engine, name), **values) for name, values in changes.items()}
     )
