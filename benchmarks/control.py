@@ -12,8 +12,10 @@ from gaspath.control.evidence import worker_count
 from gaspath.control.flights import quality
 from gaspath.control.forms import Form
 from gaspath.control.loop import Loop, adapted, surveyed
+from gaspath.control.margins import Case
 from gaspath.control.parameters import ADAPTATIONS
 from gaspath.control.pulse_study import PulseStudy
+from gaspath.control.refining import penalised
 from gaspath.control.scenario import knots
 from gaspath.control.signals import ACTIVATIONS
 from gaspath.control.trials import MOVES, ORDINARY_MOVES, Trials, failures
@@ -30,16 +32,25 @@ ROTORS = {
 WORKERS = worker_count(None)
 
 
-@cache
 def trials_of(plant, rotor="torsional"):
+    return _trials(plant, rotor)
+
+
+@cache
+def _trials(plant, rotor):
     return Trials(Loop(surveyed(PLANTS[plant]().with_rig(**ROTORS[rotor]))))
 
 
+def trained(plant, rotor="torsional", kind="neuro", activation="sigmoid", neurons=2, seed=0, refined=True):
+    return _trained(trials_of(plant, rotor).loop, kind, activation, neurons, seed, refined)
+
+
 @cache
-def trained(plant, rotor="torsional", kind="neuro", activation="sigmoid", neurons=2):
-    loop = trials_of(plant, rotor).loop
+def _trained(loop, kind, activation, neurons, seed, refined):
     form = Form.of(loop.survey, kind, activation, neurons)
-    return loop.law(form.regulator(train(Objective(loop), form, EVALUATIONS, WORKERS).position))
+    return loop.law(
+        form.regulator(train(Objective(loop, seed), form, EVALUATIONS, WORKERS, refined).position)
+    )
 
 
 def figures(score):
@@ -133,6 +144,26 @@ def adaptation():
     print_table("Adaptation", ("plant", "change", *header), rows())
 
 
+def manoeuvres():
+    """A healthy plant gives adaptation nothing to mend, even in 60 violent moves that hit the limiters."""
+    times = np.r_[0, np.cumsum(np.tile([3, 0.7], 60))[:-1]]
+
+    def rows():
+        for plant in PLANTS:
+            loop, law = trials_of(plant).loop, trained(plant)
+            for altitude, highest in ((0, 100), (3_500, 65)):
+                load = np.random.default_rng(1).uniform(12, highest, 60).repeat(2)
+                flights = loop.flights([knots(times, load=load, altitude=altitude)])
+                for kind in ADAPTATIONS[1:]:
+                    trace = flights.fly(adapted(law, kind))[0]
+                    gains = trace[["kp", "ki", "kf"]][np.argmax(trace["kp"] * trace["kf"])].tolist()
+                    margins = loop.linearised([Case(point, gains=gains) for point in loop.trims]).worst(law)
+                    yield plant, altitude, kind, round(gains[0] * gains[2], 2), *np.round(margins[:2], 1)
+
+    header = ("plant", "altitude [m]", "adaptation", "highest kp kf", "phase [deg]", "gain [dB]")
+    print_table("Violent manoeuvres: margins at the highest gain reached", header, rows())
+
+
 def monte_carlo():
     def rows():
         for plant in PLANTS:
@@ -155,19 +186,19 @@ def pulse_width():
 
 
 def training():
-    """The governor on the T700 with other activations, neuron counts and optimisers, on one budget."""
+    """The governor on the T700 with other activations, neuron counts, seeds and optimisers, on one budget."""
     trials = trials_of("T700")
     form, objective = Form.of(trials.loop.survey), Objective(trials.loop)
     low, high = form.origins[0] - 1, form.origins[0] + 1
 
     def cost(position):
-        return objective(form.regulator(position))
+        return penalised(objective.figures(form.regulator(position)))
 
     def rows():
-        for activation in ACTIVATIONS:
-            yield activation, *figures(trials.score(trained("T700", activation=activation)))
-        for neurons in (1, 3):
-            yield f"{neurons} neurons", *figures(trials.score(trained("T700", neurons=neurons)))
+        yield "default", *figures(trials.score(trained("T700")))
+        choices = [("activation", name) for name in ACTIVATIONS[1:]]
+        for key, value in (*choices, ("neurons", 1), ("neurons", 3), ("seed", 1), ("refined", False)):
+            yield f"{key} {value}", *figures(trials.score(trained("T700", **{key: value})))
         swarm = particle_swarm(lambda rows: list(map(cost, rows)), low, high, iterations=EVALUATIONS // 30)
         birds = northern_goshawk(cost, low, high, iterations=EVALUATIONS // 60)
         for name, found in (("particle swarm", swarm), ("northern goshawk", birds)):
@@ -181,16 +212,19 @@ def speed():
     from control_peers import python_control_run
 
     loop = trials_of("T700").loop
-    law = loop.law(Form.of(loop.survey).regulator(Form.of(loop.survey).origins[-1]))
-    scenario = knots([0, 1, 1.5, 10, 11, 20, 20.2, 30], load=[40, 40, 55, 55, 85, 85, 50, 50])
-    flights = loop.flights([scenario])
-    flights.fly(law)
-    ours, trace = timed(lambda: flights.fly(law)[0], 20)
-    theirs, speeds = timed(python_control_run(flights, law), 3)
-    gap = float(np.abs(speeds - trace["rotor_speed"]).max())
-    header = ("gaspath [s]", "python-control [s]", "ratio", "largest gap [%]", "peak deviation [%]")
-    row = (ours, theirs, theirs / ours, gap, quality(trace, law.step).peak)
-    print_table("30 s of the T700's closed loop, from trim", header, [row])
+    time_points = np.add.outer(30 * np.arange(4), [0, 1, 1.5, 10, 11, 20, 20.2, 30]).ravel()
+    flights = loop.flights([knots(time_points, load=[40, 40, 55, 55, 85, 85, 40, 40] * 4)])
+
+    def runs():
+        for kind in ("reference", "off"):
+            law = adapted(trained("T700"), kind)
+            ours, trace = timed(lambda law=law: flights.fly(law)[0], 30)
+            theirs, speeds = timed(python_control_run(flights, law), 3)
+            gap = float(np.abs(speeds - trace["rotor_speed"]).max())
+            yield kind, ours, theirs, theirs / ours, gap, quality(trace, law.step).peak
+
+    header = ("adaptation", "gaspath [s]", "python-control [s]", "ratio", "largest gap [%]", "peak [%]")
+    print_table("120 s of the T700's closed loop, from trim", header, runs())
 
     def rows():
         form = Form.of(loop.survey)
@@ -203,4 +237,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    run_parts(trims, regulators, moves, adaptation, monte_carlo, pulse_width, training, speed)
+    run_parts(trims, regulators, moves, adaptation, manoeuvres, monte_carlo, pulse_width, training, speed)

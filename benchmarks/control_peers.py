@@ -24,7 +24,7 @@ from gaspath.control.hardware import (
     turn_rotor,
     valve_share,
 )
-from gaspath.control.parameters import MEMORY, READINGS
+from gaspath.control.parameters import BANDS, MEMORY, READINGS
 from gaspath.control.plant import OUTPUTS
 
 # The benchmark beside this file has the peer's name, and would be imported in its place.
@@ -52,15 +52,16 @@ def plain(record):
 
 
 def python_control_run(flights, law):
-    """A function that flies the first of ``flights`` with fixed gains, and returns the rotor's speed."""
+    """A function that flies the first of ``flights``, and returns the rotor's speed."""
     rig, run, rated = flights.plant.rig, flights.runs[0], flights.rated_fuel_flow
     tables, inputs = plain(flights.plant.parameters.view(TABLES)[0]), plain(run["inputs"])
     now, readings = plain(flights.scenarios[0, 0]), SimpleNamespace()
     share, delay, fuel = valve_share(rig), round(rig.delay / rig.step), 100 * inputs.fuel_flow / rated
+    band_count = 2 * BANDS if law.adaptation else 0
     edges = np.cumsum([0, *map(len, PARTS.values())]).tolist()
 
-    def flat(parts, commands):
-        return [value for part in parts for value in vars(part).values()] + commands
+    def flat(parts, rest):
+        return [value for part in parts for value in vars(part).values()] + rest
 
     def split(values):
         return [
@@ -73,17 +74,19 @@ def python_control_run(flights, law):
         engine, outputs, hardware, sensors, memory = parts = split(values)
         lag_sensors(rig, sensors, hardware, outputs, sensed_load, memory.started / rig.step)
         read_sensors(readings, sensors, inputs, noise, memory.started * rig.noise, now)
-        commands = [*values[edges[-1] :], govern(scalars, law, memory, readings)]
+        bands = memory.bands = values[edges[-1] : edges[-1] + band_count]
+        commands = [*values[edges[-1] + band_count :], govern(scalars, law, memory, readings)]
+        del memory.bands
         meter_fuel(rig, hardware, commands[0], share, 0.0)
         inputs.fuel_flow, inputs.turbine_speed = hardware.fuel_flow * rated / 100, hardware.turbine_speed
         advance_engine(tables, engine, inputs, outputs, rig.step)
         turn_rotor(rig, hardware, outputs.torque, now)
-        return flat(parts, commands[1:])
+        return flat(parts, bands + commands[1:])
 
     first = split([0.0] * edges[-1])
     first[0], first[1] = plain(flights.states[0].view(STATE)[0]), plain(run["outputs"])
     start_hardware(rig, first[2], fuel, first[1].torque, now)
-    state = flat(first, [fuel] * delay)
+    state = flat(first, [0.0] * band_count + [fuel] * delay)
     rotor = edges[2] + HARDWARE.names.index("rotor_speed")
     knots, time = flights.scenarios[0], flights.time
     loads = [np.interp(time + way * rig.step / 2, knots["time"], knots["load"]) for way in (-1, 1)]

@@ -20,7 +20,8 @@ from gaspath.control.limiters import LIMITERS
 from gaspath.control.loop import adapted
 from gaspath.control.model import READING_NAMES
 from gaspath.control.parameters import as_records
-from gaspath.control.scenario import knots, read_scenario
+from gaspath.control.scenario import knots
+from gaspath.control.scenario_file import read_scenario
 
 SCENARIO = "time [s],load [%]\n0,50\n1,50\n1.5,65\n8,65\n"
 LINEAR = """

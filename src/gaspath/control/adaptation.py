@@ -7,12 +7,12 @@ The paper does not print its law. This one is a normalised gradient with a dead 
 
 from typing import Any
 
-from gaspath.control.parameters import REFERENCE
+from gaspath.control.parameters import INERTIA_RANGE, REFERENCE
 from gaspath.control.signals import Value, follow
 from gaspath.engine.atmosphere import SEA_LEVEL_PRESSURE, SEA_LEVEL_TEMPERATURE
 from gaspath.engine.compiled import physics
 
-KP_BOUNDS, KI_BOUNDS, KF_BOUNDS = (0.8, 1.25), (0.5, 2.0), (0.5, 1.7)
+KP_BOUNDS, KI_BOUNDS, KF_BOUNDS = (0.9, 1.1), (0.5, 2.0), (0.5, 1.7)
 _INERTIA_BOUNDS = (0.5, 1.5)
 _SPEED_WEIGHT, _SPOOL_WEIGHT, _FLOW_WEIGHT, _RESET_WEIGHT = 0.1, 0.1, 0.75, 0.05
 # Seconds. The band lies above trim errors and heat soak, and below noise and the torsional mode.
@@ -23,7 +23,17 @@ _EXCITED = 0.6
 """Percent of rated fuel. A smaller signal is noise, and teaches nothing."""
 # Mismatch within these shares of the signal is put down to the model: metering and rotor, and gas path.
 _TIGHT, _LOOSE = 0.03, 0.15
-_MODULAR_PACE = 0.15
+# The most mismatch that counts, as a share of the signal. The gas path, far from linear, has less say.
+_LARGEST, _LARGEST_IN_GAS_PATH = 0.6, 0.2
+_MODULAR_PACE, _MODULAR_ROUNDING = 0.15, 0.1
+"""The modulus is rounded off within the noise of the mismatch, in percent of rated fuel."""
+_NEAR_RATED = 2.0
+"""Percent of rotor speed, within which the model holds."""
+_RECOVERY_TIME = 2.0
+"""Seconds for the band to forget what a limiter, or the valve at its fastest, has done."""
+_TRAILING = 4.0
+"""Times the valve's greatest move in a step. Asked for more, it no longer answers in proportion."""
+_COVERED_INERTIA = 1.0 - 0.75 * INERTIA_RANGE / 100.0
 _LEAKAGE_TIME = 3_600.0
 _ROTOR_DAMPING = 3.0
 """A rotor's torque rises with speed squared and a turbine's falls: together, three times the load."""
@@ -40,12 +50,19 @@ def _band(memory: Any, signal: int, value: Value, rate: Value) -> Value:
 
 
 @physics
-def _pull(xp: Any, law: Any, mismatch: Value, signal: Value, dead_share: float) -> Value:
-    """The similarity criterion's slope, outside the dead zone, normalised by the signal's power."""
+def _credible(xp: Any, mismatch: Value, signal: Value, dead_share: float, most_share: float) -> Value:
+    """The mismatch between a dead zone and what a change of gain could cause, both shares of the signal."""
     size = abs(signal)
     excess = mismatch - xp.clip(mismatch, -dead_share * size, dead_share * size)
+    return xp.clip(excess, -most_share * size, most_share * size)
+
+
+@physics
+def _pull(xp: Any, law: Any, mismatch: Value, signal: Value, dead_share: float) -> Value:
+    """The similarity criterion's slope, outside the dead zone, normalised by the signal's power."""
+    size, excess = abs(signal), _credible(xp, mismatch, signal, dead_share, _LARGEST)
     if law.modular:
-        excess = _MODULAR_PACE * size * excess / (abs(excess) + _NEGLIGIBLE)
+        excess = _MODULAR_PACE * size * excess / (abs(excess) + _MODULAR_ROUNDING)
     return xp.where(size > _EXCITED, law.step * excess / (_EXCITED**2 + size * size), 0.0)
 
 
@@ -55,13 +72,18 @@ def _moved(xp: Any, law: Any, change: Value, by: Value, bounds: tuple[float, flo
 
 
 @physics
-def _model_flow(xp: Any, law: Any, memory: Any, rate: Value) -> Value:
+def _model_flow(xp: Any, law: Any, memory: Any, rotor: Value, rate: Value) -> Value:
     """Advance the model's valve. Returns the part of its flow that the metering loop has yet to correct."""
     nominal = law.nominal
     # The reference model is the healthy plant under the regulator as tuned, without compensation.
     drive = memory.command - memory.correction if law.adaptation == REFERENCE else memory.command
     move = follow(memory.model_valve, drive, nominal.valve_lag, rate) - memory.model_valve
     most = nominal.valve_rate * law.step
+    limited = memory.limiter > 0.0
+    if law.adaptation == REFERENCE:
+        limited = limited | (abs(move) > _TRAILING * most)
+    unlimited = xp.where(rate > 0.0, memory.unlimited_time + law.step, _RECOVERY_TIME)
+    memory.unlimited_time = xp.where(limited | (abs(rotor - 100.0) > _NEAR_RATED), 0.0, unlimited)
     memory.model_valve = memory.model_valve + xp.where(rate > 0.0, xp.clip(move, -most, most), move)
     memory.model_flow = follow(memory.model_flow, memory.model_valve, nominal.reading_lag, rate)
     correcting = nominal.metering_time / (1.0 + memory.valve_change)
@@ -78,7 +100,9 @@ def _follow_reference(
     memory.slow_response = follow(memory.slow_response, response, lag, rate)
     quick = response - memory.slow_response
     memory.slower_response = follow(memory.slower_response, quick, lag, rate)
-    pull = -free * _pull(xp, law, mismatch, response, _TIGHT)
+    # Long after a large move its filtered part outlasts the response, and must then set the step's size.
+    share = xp.minimum((_EXCITED**2 + response * response) / (_EXCITED**2 + quick * quick), 1.0)
+    pull = -free * share * _pull(xp, law, mismatch, response, _TIGHT)
     corner = -memory.kf_change * memory.slower_response
     memory.kp_change = _moved(xp, law, memory.kp_change, _SLOW * pull * response, KP_BOUNDS)
     memory.ki_change = _moved(xp, law, memory.ki_change, _QUICK * pull * corner, KI_BOUNDS)
@@ -89,10 +113,11 @@ def _follow_reference(
 def _compensate(xp: Any, law: Any, memory: Any) -> None:
     """Dynamic compensation: the gains that cancel what was identified, and so restore the tuned loop.
 
-    A heavier rotor gets no more gain, because the turbine's end of the shaft is no heavier.
+    A heavier rotor gets no more gain, because the turbine's end of the shaft is no heavier. A lighter one
+    gets less only near the end of the range that the tuning covers, because less gain means more droop.
     """
-    lighter = xp.minimum(memory.inertia_change, 0.0)
-    memory.kp_change = 1.0 / (1.0 + memory.engine_change) - 1.0
+    lighter = xp.minimum((1.0 + memory.inertia_change) / _COVERED_INERTIA - 1.0, 0.0)
+    memory.kp_change = xp.clip(1.0 / (1.0 + memory.engine_change), KP_BOUNDS[0], KP_BOUNDS[1]) - 1.0
     forcing = (1.0 + lighter) / (1.0 + memory.valve_change)
     memory.kf_change = xp.clip(forcing, KF_BOUNDS[0], KF_BOUNDS[1]) - 1.0
     rotor_corner = _ROTOR_DAMPING * memory.load / 100.0 / law.nominal.rotor_time * law.nominal.metering_time
@@ -102,7 +127,7 @@ def _compensate(xp: Any, law: Any, memory: Any) -> None:
 
 @physics
 def adapt(xp: Any, law: Any, memory: Any, turbine: Value, rotor: Value, place: Value, rate: Value) -> None:
-    """Advance the model by a step, and move the gains unless a limiter acts."""
+    """Advance the model by a step, and move the gains unless a limiter acts or has just acted."""
     nominal = law.nominal
     delta = memory.inlet_pressure / SEA_LEVEL_PRESSURE
     spool_lag = xp.look_up(nominal.spool_lag, place) * xp.sqrt(
@@ -110,7 +135,7 @@ def adapt(xp: Any, law: Any, memory: Any, turbine: Value, rotor: Value, place: V
     )
     spool_gain, torque_gain = xp.look_up(nominal.spool_gain, place), xp.look_up(nominal.torque_gain, place)
     direct = xp.look_up(nominal.direct_share, place)
-    uncorrected = _model_flow(xp, law, memory, rate)
+    uncorrected = _model_flow(xp, law, memory, rotor, rate)
     metered = memory.model_flow + memory.valve_change * uncorrected
     memory.model_spool = follow(memory.model_spool, metered, spool_lag / delta, rate)
     # The speed weighted by inertia does not feel the torsional mode.
@@ -130,10 +155,13 @@ def adapt(xp: Any, law: Any, memory: Any, turbine: Value, rotor: Value, place: V
     spool = _band(memory, _SPOOL, memory.spool_speed, rate) * delta / xp.maximum(spool_gain, _NEGLIGIBLE)
     flow_mismatch = _band(memory, _FLOW, memory.fuel_flow, rate) - model_flow
     spool_mismatch = xp.where(spool_gain > 0.0, spool - model_spool, 0.0)
-    free, knows_load = xp.where(memory.limiter > 0.0, 0.0, 1.0), xp.where(memory.load > 0.0, 1.0, 0.0)
+    free = xp.where(memory.unlimited_time >= _RECOVERY_TIME, 1.0, 0.0)
+    knows_load = xp.where(memory.load > 0.0, 1.0, 0.0)
 
     if law.adaptation == REFERENCE:
         speed_mismatch = knows_load * (spin_up + load - model_torque)
+        speed_mismatch = _credible(xp, speed_mismatch, model_torque, _LOOSE, _LARGEST_IN_GAS_PATH)
+        spool_mismatch = _credible(xp, spool_mismatch, model_spool, _LOOSE, _LARGEST_IN_GAS_PATH)
         memory.reset_mismatch = follow(memory.reset_mismatch, speed_mismatch, law.regulator.reset_time, rate)
         mismatch = _SPEED_WEIGHT * speed_mismatch + _SPOOL_WEIGHT * spool_mismatch
         mismatch = mismatch + _FLOW_WEIGHT * flow_mismatch + _RESET_WEIGHT * memory.reset_mismatch

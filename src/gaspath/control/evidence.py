@@ -41,9 +41,9 @@ class Evidence:
     def summary(self) -> str:
         tuned = self.tuned
         return (
-            f"Rotor speed strays {tuned.peak_ratio:.2f} times as far as under the standard PI, and settles in "
-            f"{tuned.settling_ratio:.2f} times the time. The worst margins over every trim and amplitude are "
-            f"{tuned.margins.phase:.1f}° and {tuned.margins.gain:.1f} dB."
+            f"Rotor speed strays {tuned.peak_ratio:.2f} times as far as under the standard PI, and settles "
+            f"in {tuned.settling_ratio:.2f} times the time. The worst margins over every trim and amplitude "
+            f"are {tuned.margins.phase:.1f}° and {tuned.margins.gain:.1f} dB."
         )
 
     @property
@@ -57,7 +57,7 @@ class Evidence:
         doubts = [f"Of {runs} random runs, {count} {way}." for way, count in self.failures.items() if count]
         if tuned.margins.phase < PHASE_MARGIN or tuned.margins.gain < GAIN_MARGIN:
             doubts.append(
-                f"The margins fall short of {PHASE_MARGIN:g}° and {GAIN_MARGIN:g} dB: tune for longer."
+                f"The margins fall short of {PHASE_MARGIN:g}° and {GAIN_MARGIN:g} dB. Raise --evaluations."
             )
         if tuned.activity_ratio > MOST_ACTIVITY:
             doubts.append(f"The valve is more than {MOST_ACTIVITY:g} times as busy as under the standard PI.")
@@ -92,6 +92,7 @@ def tune(
     adapt: str = "reference",
     criterion: str = "quadratic",
     anticipate: bool = False,
+    refine: bool = True,
     evaluations: int | None = None,
     runs: int = RANDOM_RUNS,
     seed: int = 0,
@@ -99,13 +100,14 @@ def tune(
 ) -> Governor:
     """Train a governor for ``plant``, and try it in other scenarios and in ``runs`` random ones.
 
-    ``regulator`` is ``neuro``, ``pid`` or ``paper``. The same seed gives the same governor on any number of
-    ``workers``, which defaults to every core.
+    ``regulator`` is ``neuro``, ``pid`` or ``paper``. Without ``refine``, the paper's simplices do all of
+    the training. The same seed gives the same governor on any number of ``workers``, which defaults to every
+    core.
     """
     threads, loop = worker_count(workers), Loop(surveyed(load_plant(plant)), anticipate)
     form, trials = Form.of(loop.survey, regulator, activation, neurons), Trials(loop)
     adapted(loop.law(loop.standard), adapt, criterion)  # A misspelt name fails before the long work.
-    found = train(Objective(loop, seed), form, evaluations or EVALUATIONS, threads)
+    found = train(Objective(loop, seed), form, evaluations or EVALUATIONS, threads, refine)
     law = adapted(loop.law(form.regulator(found.position)), adapt, criterion)
     evidence = Evidence(
         trials,
@@ -129,7 +131,8 @@ def tune(
         evidence.doubts,
         simulated=True,
     )
-    tuned = Tuned(law, loop.plant.name, loop.rig, loop.survey.rated_fuel_flow, loop.plant.fuel_unit, readings)
+    survey = loop.survey
+    tuned = Tuned(law, loop.plant.name, loop.rig, loop.plant.fuel_unit, survey.rated, survey.bounds, readings)
     return Governor(tuned, card, evidence)
 
 
@@ -149,9 +152,8 @@ def compare(
     objective, trials, regulators = Objective(loop, seed), Trials(loop), {"standard": loop.standard}
     for kind in reversed(REGULATORS):
         form = Form.of(loop.survey, kind)
-        regulators[kind] = form.regulator(
-            train(objective, form, evaluations or EVALUATIONS, threads).position
-        )
+        found = train(objective, form, evaluations or EVALUATIONS, threads)
+        regulators[kind] = form.regulator(found.position)
     figures = {}
     for name, regulator in regulators.items():
         score = trials.score(loop.law(regulator))

@@ -102,12 +102,16 @@ def _regulate(xp: Any, law: Any, memory: Any, error: Value, place: Value, rate: 
 
 
 @physics
-def _correction(law: Any, memory: Any, demand: Value, rate: Value) -> Value:
-    """What the compensator kp (ki + kf p) / (ki + p) adds to the demand; ki is per metering time."""
+def _compensated(
+    law: Any, memory: Any, demand: Value, forcing: Value, rate: Value
+) -> tuple[Value, Value, Value]:
+    """What the compensator kp (ki + kf p) / (ki + p) adds to a demand, then its next two states.
+
+    ``forcing`` is kp kf, and ki is per metering time.
+    """
     slow = follow(memory.slow_demand, demand, law.nominal.metering_time / (1.0 + memory.ki_change), rate)
-    memory.offset = memory.offset + memory.kp_change * (slow - memory.slow_demand)
-    memory.slow_demand = slow
-    return ((1.0 + memory.kp_change) * (1.0 + memory.kf_change) - 1.0) * (demand - slow)
+    offset = memory.offset + memory.kp_change * (slow - memory.slow_demand)
+    return offset + (forcing - 1.0) * (demand - slow), slow, offset
 
 
 @physics
@@ -128,21 +132,24 @@ def govern(xp: Any, law: Any, memory: Any, readings: Any) -> Value:
 
     speed = turbine_speed + regulator.rotor_share * (rotor_speed - turbine_speed)
     effort = _regulate(xp, law, memory, SET_POINT - speed, place, rate)
-    anticipated = regulator.anticipation * memory.started * (memory.load - last_load)
-    memory.offset = memory.offset * (1.0 - law.step / OFFSET_MEMORY) + anticipated
+    kept, load_change = 1.0 - law.step / OFFSET_MEMORY, memory.started * (memory.load - last_load)
+    memory.offset = kept * memory.offset
+    memory.anticipated = kept * memory.anticipated + regulator.anticipation * load_change
     # At the start, and while a signal is lost, the integrator is whatever hands over without a bump.
     backup = memory.held_fuel + xp.where(sound, 0.0, law.limits.backup_gain * backup_error)
-    holding = backup - effort - memory.offset
+    holding = backup - effort - memory.offset - memory.anticipated
     memory.integral = xp.where(running & sound, memory.integral, holding)
     demand = memory.integral + effort
-    quick = _correction(law, memory, demand, rate)
-    memory.correction = memory.offset + xp.where(sound, quick, 0.0)
+    forcing = xp.where(sound, (1.0 + memory.kp_change) * (1.0 + memory.kf_change), 1.0)
+    wanted = demand + _compensated(law, memory, demand, forcing, rate)[0] + memory.anticipated
     memory.limiter = xp.where(sound, NONE, SIGNAL_LOST)
-    command = limit(xp, law, memory, demand + memory.correction, rotor_speed, place, rate)
+    command = limit(xp, law, memory, wanted, rotor_speed, place, rate)
 
-    # The integrator follows the command that was really given, so it cannot wind up.
+    # Compensator and integrator follow the demand that was really met, so neither can wind up.
+    met = demand + (command - wanted) / forcing
+    memory.correction, memory.slow_demand, memory.offset = _compensated(law, memory, met, forcing, rate)
     pace = xp.where(memory.limiter > 0.0, regulator.limited_reset, 1.0) * law.step / regulator.reset_time
-    memory.integral = memory.integral + pace * (command - memory.correction - memory.integral)
+    memory.integral = memory.integral + pace * (met - memory.integral)
     memory.held_fuel = follow(memory.held_fuel, command, HOLD_LAG, rate)
     memory.command, memory.started = command, xp.maximum(memory.started, 1.0)
     return command

@@ -46,6 +46,8 @@ RUN = np.dtype(
 """One run's working storage. The caller sets the first three, from a trim."""
 COMMANDS = round(MOST_DELAY / SHORTEST_STEP) + 2
 """The past commands that the longest delay needs."""
+_NO_ANSWER = math.nan
+"""Numba prints what a step function raises, and carries on. A torque left at this ends the run."""
 # A trim eases into its conditions, then holds the torque with a slow integrator (1/s) until it is steady.
 _EASING_TIME, _TRIM_GAIN, _TRIM_TOLERANCE, _STEADY_TIME, _LONGEST_TRIM = 8.0, 0.7, 2e-4, 2.0, 400.0
 
@@ -80,9 +82,9 @@ def by_address(step: Any) -> Any:
         if ours:
             dispatcher: Any = entry_point(function, callable_by_address=True)
         else:
-            dispatcher = numba.njit(function, error_model="numpy")
+            dispatcher = numba.njit(function, error_model="numpy", boundscheck=True)
         dispatcher.compile(_STEP)
-    except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError, TypeError):
+    except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError, KeyError, TypeError):
         if ours:
             raise
         dispatcher = _through_python(function)
@@ -120,6 +122,7 @@ def settle(
         inputs.ambient_temperature = SEA_LEVEL_TEMPERATURE + eased * (temperature - SEA_LEVEL_TEMPERATURE)
         inputs.ambient_pressure = SEA_LEVEL_PRESSURE + eased * (pressure - SEA_LEVEL_PRESSURE)
         inputs.compressor_efficiency_change = eased * wear
+        outputs.torque = _NO_ANSWER
         step(parameters, state, inputs, outputs, interval)
         if index == 0:
             first_torque = outputs.torque
@@ -137,7 +140,12 @@ def open_loop(
 ) -> None:
     """Take a step for each row of inputs."""
     for index in range(len(given)):
+        found[index].torque = _NO_ANSWER
         step(parameters, state, given[index], found[index], interval)
+        if not math.isfinite(found[index].torque):
+            for later in range(index + 1, len(given)):
+                found[later] = found[index]
+            break
 
 
 @physics
@@ -203,11 +211,8 @@ def close_loop(
             _record(traces[number, index], run)
             lengths[number] = index + 1
 
-            middle, altitude, delta_isa = (
-                knots[0].time + (index + 0.5) * rig.step,
-                now.altitude,
-                now.delta_isa,
-            )
+            middle = knots[0].time + (index + 0.5) * rig.step
+            altitude, delta_isa = now.altitude, now.delta_isa
             while knot < len(knots) - 1 and knots[knot].time <= middle:
                 knot += 1
             _interpolate(now, knots[knot - 1], knots[knot], middle)
@@ -221,6 +226,7 @@ def close_loop(
             inputs.fuel_flow = hardware.fuel_flow * rated_fuel_flow / 100.0
             inputs.turbine_speed = hardware.turbine_speed
             inputs.compressor_efficiency_change = now.compressor_efficiency_change
+            outputs.torque = _NO_ANSWER
             step(parameters, state, inputs, outputs, rig.step)
             if not math.isfinite(outputs.torque):
                 break

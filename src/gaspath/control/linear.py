@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import expm
 
 from gaspath.control.plant import SHORTEST_STEP, Plant, Rig
+from gaspath.control.scenario import LEAST_LOAD
 from gaspath.core.errors import GaspathError, choose
 from gaspath.core.types import Array
 from gaspath.engine.compiled import physics
@@ -15,7 +16,7 @@ MOST_STATES = 12
 _DRIVING, _WATCHED = ("rotor_speed", "torque"), ("gas_generator_speed", "T45")
 _INTERVALS = 40
 """The model is sampled beforehand at every step that a rig may have, in whole milliseconds."""
-_SLOWEST_POLE = -0.05
+_SLOWEST_POLE, _CREDIBLE_GAIN = -0.05, 20.0
 _ROTOR_DAMPING = 3.0
 """Times the load: two for a rotor whose torque goes as speed squared, one for a turbine of constant power."""
 _MODEL = np.dtype(
@@ -70,12 +71,13 @@ def _matrices(system: Any, outputs: int) -> tuple[Array, Array, Array, Array]:
         system = system.num[0][0], system.den[0][0]
     try:
         A, B, C, D = (np.array(part, float) for part in (tf2ss(*system) if len(system) == 2 else system))
-        order = round(A.size**0.5)
-        matrices = A.reshape(order, order), B.reshape(order), C.reshape(outputs, order), np.resize(D, outputs)
-    except ValueError as error:
+        order = len(np.atleast_1d(A))
+        D = D.reshape(outputs) if D.any() else np.zeros(outputs)
+        matrices = A.reshape(order, order), B.reshape(order), C.reshape(outputs, order), D
+    except (TypeError, ValueError) as error:
         raise GaspathError(
             f"The linear model does not hold together ({error}). It needs a square A, one input (fuel), "
-            "a row of C for each name in outputs, and no more zeros than poles."
+            "a row of C and D for each name in outputs, and no more zeros than poles."
         ) from error
     if not 1 <= order <= MOST_STATES or not all(np.isfinite(part).all() for part in matrices):
         raise GaspathError(f"A linear model needs finite numbers, and 1 to {MOST_STATES} states.")
@@ -120,8 +122,12 @@ def linear_plant(
     at_trim = {choose("trim value", key, _WATCHED): value for key, value in (trim or {}).items()}
     if not names or set(names[1:]) != set(at_trim):
         raise GaspathError("Name the model's outputs, and give a trim value for each but the first.")
-    if not 0 < load <= 200:
-        raise GaspathError(f"The trim's load is {load:g}%, but must lie above 0 and at most at 200.")
+    if not LEAST_LOAD <= load <= 200:
+        raise GaspathError(
+            f"The trim's load is {load:g}, but must be a percentage from {LEAST_LOAD:g} to 200."
+        )
+    if not all(0 < value < np.inf for value in at_trim.values()) or not 0 <= (rotor_damping or 0) < np.inf:
+        raise GaspathError("Trim values must lie above 0, and rotor_damping must not be negative.")
     A, B, C, D = _matrices(system, len(names))
     # A model that ends in rotor speed has its drivetrain in it.
     settings = Rig(mode_frequency=0.0) if names[0] == "rotor_speed" else Rig()
@@ -132,8 +138,13 @@ def linear_plant(
             raise GaspathError("Rotor speed cannot jump with fuel: the model needs more poles than zeros.")
         # The torque that makes the loop's own rotor turn exactly as the model says.
         C[0], D[0] = settings.rotor_time * C[0] @ A + damping * C[0], settings.rotor_time * C[0] @ B
-    if D[0] - C[0] @ np.linalg.solve(A, B) <= 0:
+    if (gain := D[0] - C[0] @ np.linalg.solve(A, B)) <= 0:
         raise GaspathError(f"In the linear model {names[0]} falls as fuel rises. Check its sign.")
+    if 0 < fuel_flow < np.inf and not 1.0 / _CREDIBLE_GAIN < gain * fuel_flow / 100.0 < _CREDIBLE_GAIN:
+        raise GaspathError(
+            f"In the linear model 1% more fuel gives {gain * fuel_flow / 100.0:.3g}% more of rated torque, "
+            "where an engine gives about 1. Give its output in percent, and its input in fuel_flow's unit."
+        )
 
     model, order = np.zeros(1, _MODEL), len(A)
     model["order"], model["fuel_flow"], model["torque_slope"] = order, fuel_flow, 2.0 * load / 100.0 - damping

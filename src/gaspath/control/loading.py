@@ -1,70 +1,84 @@
 """A plant from a built-in name, an engine file or a linear model's file."""
 
-import tomllib
+import re
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from gaspath.control.plant import Plant
+from gaspath.control.plant import Plant, Rig
 from gaspath.core.errors import GaspathError, choose
+from gaspath.engine.description import Engine
+from gaspath.engine.engine_file import _parse as read_toml
+from gaspath.engine.engine_file import load_engine
 
 FORMAT = 1
+_Row = float | list[float]
 
 
-class _Linear(msgspec.Struct, forbid_unknown_fields=True):
+class _Linear(msgspec.Struct):
     load: float
     fuel_flow: float
     fuel_unit: str | None = None
-    outputs: list[str] = msgspec.field(default_factory=lambda: ["rotor_speed"])
+    outputs: str | list[str] = "rotor_speed"
     trim: dict[str, float] = {}
     rotor_damping: float | None = None
     delay: float | None = None
-    numerator: list[float] | None = None
+    numerator: _Row | None = None
     denominator: list[float] | None = None
-    A: list[list[float]] | None = None
-    B: list[float | list[float]] | None = None
-    C: list[float | list[float]] | None = None
-    D: float | list[float | list[float]] = 0.0
+    A: list[_Row] | None = None
+    B: list[_Row] | None = None
+    C: list[_Row] | None = None
+    D: float | list[_Row] = 0.0
 
 
-class _LinearFile(msgspec.Struct, forbid_unknown_fields=True):
-    linear: _Linear
+class _LinearFile(msgspec.Struct):
+    linear: dict[str, Any]
     format: int = FORMAT
     name: str = ""
-    rig: dict[str, float] = {}
+    rig: dict[str, Any] = {}
+
+
+def _section(values: dict[str, Any], kind: Any, where: str) -> Any:
+    """Keys may be in any letter case."""
+    spelt = {choose(f"key in {where} named", key, kind.__struct_fields__): values[key] for key in values}
+    if len(spelt) < len(values):
+        raise GaspathError(f"{where} has one key twice, in different letter cases.")
+    try:
+        return msgspec.convert(spelt, kind, strict=False)
+    except msgspec.ValidationError as error:
+        message = re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error))
+        raise GaspathError(
+            f"in {where}, {message.replace('Object missing required field', 'add')}."
+        ) from error
 
 
 def _from_document(document: dict[str, Any], path: Path) -> Plant:
     from gaspath.control.linear import linear_plant
-    from gaspath.control.plant import Rig
 
     if isinstance(version := document.get("format"), int) and version > FORMAT:
         raise GaspathError(
             f"its format is {version}, but this gaspath reads up to {FORMAT}. Upgrade gaspath."
         )
-    if isinstance(section := document["linear"], dict):
-        known = _Linear.__struct_fields__
-        document["linear"] = {
-            choose("key in [linear] named", key, known): value for key, value in section.items()
-        }
-    file = msgspec.convert(document, _LinearFile)
-    model = file.linear
+    file = _section(document, _LinearFile, "the file")
+    model = _section(file.linear, _Linear, "[linear]")
     fraction, matrices = (model.numerator, model.denominator), (model.A, model.B, model.C)
-    if not (all(fraction) and not any(matrices)) and not (all(matrices) and not any(fraction)):
+    is_fraction = all(fraction) and not any(matrices) and not model.D
+    if not is_fraction and not (all(matrices) and not any(fraction)):
         raise GaspathError("[linear] needs either numerator and denominator, or A, B and C.")
-    settings = file.rig | ({} if model.delay is None else {"delay": model.delay})
-    Rig().changed(settings)
+    Rig().changed(file.rig)
+    if model.delay is not None and "delay" in map(str.casefold, file.rig):
+        raise GaspathError("it gives a delay in both [linear] and [rig]. Give their sum, once.")
     return linear_plant(
-        fraction if all(fraction) else (*matrices, model.D),
+        fraction if is_fraction else (*matrices, model.D),
         load=model.load,
         fuel_flow=model.fuel_flow,
         fuel_unit=model.fuel_unit,
-        outputs=model.outputs,
+        outputs=[model.outputs] if isinstance(model.outputs, str) else model.outputs,
         trim=model.trim,
         rotor_damping=model.rotor_damping,
         name=file.name or path.stem,
-        **settings,
+        **file.rig | ({} if model.delay is None else {"delay": model.delay}),
     )
 
 
@@ -72,23 +86,20 @@ def load_plant(source: Any) -> Plant:
     """The plant that ``source`` is or names: a ``Plant``, an engine, ``"turboshaft"`` or a TOML file."""
     if isinstance(source, Plant):
         return source
-    if isinstance(source, str | Path) and (path := Path(source)).is_file():
-        try:
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            if "linear" in document:
-                return _from_document(document, path)
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise GaspathError(
-                f"{path} is not a TOML file of an engine or a linear model: {error}."
-            ) from error
-        except (GaspathError, msgspec.ValidationError) as error:
-            raise GaspathError(f"{path}: {error}") from error
-    from gaspath.control.turboshaft import turboshaft_plant
-    from gaspath.engine.description import Engine
-    from gaspath.engine.engine_file import load_engine
-
     if not isinstance(source, str | Path | Engine):
         raise GaspathError(
             "A plant is a name, a file, an engine or a Plant. For a linear system, use linear_plant."
         )
-    return turboshaft_plant(source if isinstance(source, Engine) else load_engine(source))
+    if not isinstance(source, Engine) and (path := Path(source)).is_file():
+        try:
+            document = read_toml(path)
+            keys = {key.casefold() for key in document}
+            if "linear" in keys:
+                return _from_document(document, path)
+            if "design" not in keys:
+                raise GaspathError("it has neither a [linear] section nor an engine's [design] section.")
+        except GaspathError as error:
+            raise GaspathError(f"{path}: {error}") from error
+    from gaspath.control.turboshaft import turboshaft_plant
+
+    return turboshaft_plant(load_engine(source))

@@ -25,6 +25,8 @@ from gaspath.core.types import Array
 from gaspath.engine.compiled import entry_point, physics
 
 _FREQUENCIES, _SLOWEST, _NYQUIST_SHARE = 180, 0.05, 0.6
+SLOPE_LEVELS = 13
+"""The slopes of each neuron, from flat to steepest, that stand for every amplitude."""
 _NO_CROSSING = 60.0
 """The gain margin in dB of a loop whose phase never reaches -180°."""
 
@@ -167,11 +169,8 @@ def _find_margins(
                         _crossings(last_spool, spool, margins)
                     last_speed, last_spool = speed, spool
             sign = -1.0 if turns else 1.0
-            margins[0], margins[1], margins[2] = (
-                sign * margins[0],
-                sign * margins[1],
-                sign * math.sqrt(nearest),
-            )
+            margins[0], margins[1] = sign * margins[0], sign * margins[1]
+            margins[2] = sign * math.sqrt(nearest)
 
 
 def slope_grid(regulator: Regulator, levels: int) -> Array:
@@ -212,9 +211,9 @@ class Linearised:
         _find_margins(laws, self.backs, self.plants, self.fuels, slopes, paths, found)
         return found
 
-    def by_case(self, law: Law, levels: int = 13) -> list[Margins]:
+    def by_case(self, law: Law) -> list[Margins]:
         """Each case's worst margins over all amplitudes."""
-        table = self.table(as_records(law), slope_grid(law.regulator, levels))
+        table = self.table(as_records(law), slope_grid(law.regulator, SLOPE_LEVELS))
         return [Margins(*row) for row in table.min(axis=1).tolist()]
 
     def worst(self, law: Law) -> Margins:

@@ -54,10 +54,18 @@ class Tuned:
     law: Law
     plant: str
     rig: Rig
-    rated_fuel_flow: float
     fuel_unit: str | None
+    rated: dict[str, float]
+    """The plant's fuel flow and readings at rated torque."""
+    bounds: dict[str, float]
+    """What the limiters keep it under."""
     readings: tuple[str, ...]
     """Those that the plant has."""
+
+    @property
+    def rated_fuel_flow(self) -> float:
+        """What a command of 100% stands for, in ``fuel_unit``."""
+        return self.rated["fuel_flow"]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ Schedule = tuple[float, ...]
 ADAPTATIONS = ("off", "reference", "tunable")
 OFF, REFERENCE, TUNABLE = range(len(ADAPTATIONS))
 CRITERIA = ("quadratic", "modular")
+INERTIA_RANGE = 20.0
+"""Percent, either way, over which a tuned regulator keeps its phase margin without adaptation."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,9 +135,9 @@ MEMORY = np.dtype(
     numbers("started limiter command integral held_fuel error error_rate error_integral notch_1 notch_2")
     + numbers("spool_speed slow_spool_speed torque T45 P3 fuel_flow load inlet_temperature inlet_pressure")
     + numbers("disagreement smooth_T45 smooth_speed quick_command slow_command")
-    + numbers("slow_demand offset correction kp_change ki_change kf_change")
+    + numbers("slow_demand offset anticipated correction kp_change ki_change kf_change")
     + numbers("model_valve model_flow slow_model_flow model_spool mean_speed reset_mismatch slow_response")
-    + numbers("slower_response last_torque valve_change engine_change inertia_change")
+    + numbers("slower_response last_torque valve_change engine_change inertia_change unlimited_time")
     + [("bands", np.float64, 2 * BANDS)]
 )
 """All that the governor remembers. It starts as zeros, and then takes over the fuel flow that it finds."""

@@ -158,7 +158,7 @@ def _settings(report: Report, evidence: Evidence) -> None:
         f"{'on for both' if loop.anticipate else 'off for both'}.",
     )
     history = np.array(evidence.history)
-    shown = np.flatnonzero((np.diff(history, prepend=np.inf) < 0) & (history < 1))
+    shown = np.flatnonzero((np.diff(history, prepend=np.inf) != 0) & (history < 1))
     training = Chart(
         "Training", "evaluations", "cost, 1 for the standard PI", layout={"yaxis": {"type": "log"}}
     )

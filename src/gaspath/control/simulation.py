@@ -3,50 +3,73 @@
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from gaspath.control.flights import Flights
 from gaspath.control.limiters import LIMITERS
 from gaspath.control.loading import load_plant
 from gaspath.control.loop import Loop, adapted, surveyed
-from gaspath.control.model import Governor, from_file
+from gaspath.control.model import Governor, Tuned, from_file
 from gaspath.control.parameters import ADAPTATIONS, CRITERIA, OFF, Law
-from gaspath.control.scenario import read_scenario
+from gaspath.control.plant import Rig
+from gaspath.control.scenario_file import read_scenario
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.files.model_file import read_model
 from gaspath.files.table import Table
 
 _ENGINE_CONDITIONS = ("altitude", "delta_isa", "compressor_efficiency_change")
+_ALIKE = 0.15
+"""Engines whose fuel flow and readings at rated torque differ by less are of one type."""
 
 
-def _differences(governor: Governor, loop: Loop) -> list[str]:
-    tuned, notes = governor.tuned, []
+class _Fitted(NamedTuple):
+    """A governor as it flies on one plant."""
+
+    law: Law
+    rated_fuel_flow: float
+    bounds: dict[str, float]
+    notes: tuple[str, ...] = ()
+
+
+def _fitted(tuned: Tuned, loop: Loop) -> _Fitted:
+    """On its own engine, new or worn, a governor is just what was stored. Another needs other limiters."""
     if tuned.law.step != loop.rig.step:
         raise GaspathError(
             f"The regulator was tuned for a step of {tuned.law.step:g} s, but the plant's is "
             f"{loop.rig.step:g} s. Give --rig step={tuned.law.step:g}, or tune again."
         )
-    if tuned.plant != loop.plant.name:
-        notes.append(f"The regulator was tuned on '{tuned.plant}'. The limiters are this plant's own.")
-    elif changed := [
-        f"{key}={value:g}" for key, value in asdict(tuned.rig).items() if getattr(loop.rig, key) != value
-    ]:
-        notes.append(f"The regulator was tuned with other rig settings: {', '.join(changed)}.")
-    return notes
+    survey, notes = loop.survey, []
+    changed = {name: value for name, value in asdict(tuned.rig).items() if getattr(loop.rig, name) != value}
+    overridden = any(getattr(loop.rig, name) != getattr(Rig, name) for name in changed if "limit" in name)
+    alike = (survey.rated.keys(), loop.plant.fuel_unit) == (tuned.rated.keys(), tuned.fuel_unit) and all(
+        abs(value / tuned.rated[name] - 1.0) < _ALIKE for name, value in survey.rated.items()
+    )
+    if not alike:
+        notes.append(
+            f"The regulator was tuned on an unlike '{tuned.plant}'. The limiters are this plant's."
+        )
+    elif changed:
+        settings = ", ".join(f"{name}={value:g}" for name, value in changed.items())
+        notes.append(f"The regulator was tuned with other rig settings: {settings}.")
+    if alike and not overridden:
+        return _Fitted(tuned.law, tuned.rated_fuel_flow, tuned.bounds, tuple(notes))
+    law = replace(tuned.law, limits=survey.limits, nominal=survey.nominal)
+    return _Fitted(law, survey.rated_fuel_flow, survey.bounds, tuple(notes))
 
 
-def _tabled(loop: Loop, law: Law, time: Array, trace: Array) -> Table:
-    flown = np.isfinite(trace["torque"])
-    time, trace = time[flown], trace[flown]
+def _tabled(flights: Flights, law: Law, trace: Array) -> Table:
+    flown = np.count_nonzero(np.isfinite(trace["torque"]))
+    time, trace = flights.time[:flown], trace[:flown]
     columns: dict[str, Any] = {"time": time}
     columns |= {
         name: trace[name]
         for name in ("rotor_speed", "gas_generator_speed", "fuel_flow", "T45", "surge_margin")
     }
-    columns["fuel_flow"] = trace["fuel_flow"] * loop.survey.rated_fuel_flow / 100.0
+    columns["fuel_flow"] = trace["fuel_flow"] * flights.rated_fuel_flow / 100.0
     columns["limiter"] = pl.Series(LIMITERS).gather(trace["limiter"].astype(np.int64))
     if law.adaptation != OFF:
         columns |= {name: trace[name] for name in ("kp", "ki", "kf")}
@@ -56,21 +79,21 @@ def _tabled(loop: Loop, law: Law, time: Array, trace: Array) -> Table:
         "power_turbine_speed": trace["turbine_speed"],
     }
     shares = ("rotor_speed", "gas_generator_speed", "surge_margin", "load", "torque", "power_turbine_speed")
-    units = {"time": "s", "fuel_flow": loop.plant.fuel_unit, "T45": "K", **dict.fromkeys(shares, "%")}
+    units = {"time": "s", "fuel_flow": flights.plant.fuel_unit, "T45": "K", **dict.fromkeys(shares, "%")}
     return Table.of(columns, units)
 
 
-def _events(loop: Loop, time: Array, trace: Array) -> list[str]:
+def _events(bounds: dict[str, float], time: Array, trace: Array) -> list[str]:
     notes = [
         f"{name} passed its limit of {bound:.4g} at {time[np.argmax(trace[name] > bound)]:g} s."
-        for name, bound in loop.survey.bounds.items()
+        for name, bound in bounds.items()
         if (trace[name] > bound).any()
     ]
     if (surging := trace["surge_margin"] < 0).any():
         notes.append(f"The compressor surged at {time[surging.argmax()]:g} s.")
     if (stopped := np.isnan(trace["torque"])).any():
         notes.append(
-            f"The run ends at {time[stopped.argmax()]:g} s, where the engine flamed out or left its maps."
+            f"The run ends at {time[stopped.argmax()]:g} s, where the engine flamed out, left its maps or failed."
         )
     return notes
 
@@ -92,25 +115,25 @@ def simulation_table(
         governor = None if str(regulator).casefold() == "standard" else from_file(read_model(regulator))
     else:
         governor = regulator
-    tuned = governor.tuned.law if governor else None
-    if anticipate is None:
-        anticipate = bool(tuned and tuned.regulator.anticipation)
-    loop = Loop(surveyed(load_plant(plant)), anticipate)
-    if governor:
-        notes += tuple(_differences(governor, loop))
+    loop = Loop(surveyed(load_plant(plant)))
     for name in _ENGINE_CONDITIONS:
         if loop.plant.linear and knots[name].any():
             raise GaspathError(
                 f"A linear model does not depend on {name}. Remove the column, or use an engine."
             )
-    law = adapted(
-        loop.law(tuned.regulator if tuned else loop.standard),
-        adapt or ADAPTATIONS[tuned.adaptation if tuned else OFF],
-        criterion or CRITERIA[tuned.modular if tuned else 0],
-    )
-    flights = loop.flights([knots], seed)
-    time, trace = flights.time, flights.fly(law)[0]
-    return replace(_tabled(loop, law, time, trace), notes=(*notes, *_events(loop, time, trace)))
+    if governor:
+        fitted = _fitted(governor.tuned, loop)
+    else:
+        fitted = _Fitted(loop.law(loop.standard), loop.survey.rated_fuel_flow, loop.survey.bounds)
+    law = fitted.law
+    if anticipate is not None:
+        anticipation = loop.survey.fuel_per_load if anticipate else 0.0
+        law = replace(law, regulator=replace(law.regulator, anticipation=anticipation))
+    law = adapted(law, adapt or ADAPTATIONS[law.adaptation], criterion or CRITERIA[law.modular])
+    flights = Flights.of(loop.plant, fitted.rated_fuel_flow, [knots], seed)
+    trace = flights.fly(law)[0]
+    events = _events(fitted.bounds, flights.time, trace)
+    return replace(_tabled(flights, law, trace), notes=(*notes, *fitted.notes, *events))
 
 
 def simulate(plant: Any, regulator: Governor | str | Path, scenario: Any, **options: Any) -> Any:

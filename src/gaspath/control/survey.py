@@ -30,6 +30,8 @@ _LEAST_FUEL_SHARE, _MOST_FUEL = 0.65, 135.0
 _T45_RESERVE, _SPOOL_RESERVE = 0.04, 1.5
 # Each limiter aims below its limit, by a share of it, to leave room for noise and overshoot.
 _T45_GUARD, _SPOOL_GUARD, _TORQUE_GUARD = 0.015, 0.005, 0.025
+_LOOP_SHARE = 0.8
+"""Of the gain that just reaches the limit at a trim. A valve or a slowed spool may give more per fuel."""
 _UNBOUNDED = 1e3
 _LEAST_DISAGREEMENT = 1.0
 _BACKUP_BANDWIDTH = 0.8
@@ -66,9 +68,15 @@ class Survey:
     plant: Plant
 
     @cached_property
+    def rated(self) -> dict[str, float]:
+        """The fuel flow that gives rated torque at sea level, and the readings that the plant has there."""
+        found = trim(self.plant, 100.0)
+        outputs = {name: found.output(name) for name in ("gas_generator_speed", "T45", "P3")}
+        return {"fuel_flow": found.fuel_flow} | {name: at for name, at in outputs.items() if np.isfinite(at)}
+
+    @property
     def rated_fuel_flow(self) -> float:
-        """The fuel flow that gives rated torque at sea level."""
-        return trim(self.plant, 100.0).fuel_flow
+        return self.rated["fuel_flow"]
 
     def _points(self, loads: ArrayLike, altitude: float) -> list[Point]:
         points, rated = [], self.rated_fuel_flow
@@ -154,7 +162,7 @@ class Survey:
         if name not in self.bounds:
             return _UNBOUNDED, 1.0
         steepest = max(np.abs(point.response[name]).max() for point in self.points[-3:])
-        return self.bounds[name] * (1.0 - guard), 1.0 / max(float(steepest), 1.0 / _UNBOUNDED)
+        return self.bounds[name] * (1.0 - guard), _LOOP_SHARE / max(float(steepest), 1.0 / _UNBOUNDED)
 
     @cached_property
     def limits(self) -> Limits:

@@ -12,10 +12,10 @@ from gaspath.control.flights import Flights, Quality, quality, valve_activity
 from gaspath.control.limiters import OVERSPEED, SET_POINT, SPOOL_SPEED, TEMPERATURE, TORQUE
 from gaspath.control.loop import Loop, adapted
 from gaspath.control.margins import Case, Linearised, Margins
-from gaspath.control.parameters import ADAPTATIONS, Law, Regulator
+from gaspath.control.parameters import ADAPTATIONS, INERTIA_RANGE, Law, Regulator
 from gaspath.control.plant import MOST_DELAY
 from gaspath.control.scenario import knots, load_change
-from gaspath.control.tuning import INERTIA_RANGE, relative_cost
+from gaspath.control.tuning import relative_cost
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.engine.atmosphere import SEA_LEVEL_PRESSURE, standard_atmosphere

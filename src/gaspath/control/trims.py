@@ -70,6 +70,7 @@ def trim(plant: Plant, load: float, altitude: float = 0.0, delta_isa: float = 0.
     if not steady or inputs["fuel_flow"][0] <= 0:
         raise GaspathError(
             f"'{plant.name}' does not settle at a load of {load:g}% and {altitude:,.0f} m. Start from a load "
-            "that it can carry there. Its torque must rise with fuel, and settle within seconds."
+            "that it can carry there. Its step function must run and set a torque, which rises with fuel and "
+            "settles within seconds."
         )
     return Trim(plant, load, altitude, state, inputs, outputs)

@@ -1,43 +1,43 @@
 """Training a regulator: the least integral squared error that the margins and the valve allow."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gaspath.control import scalars
 from gaspath.control.flights import Flights, squared_errors, valve_activity
 from gaspath.control.forms import Form
 from gaspath.control.governor import INTEGRAL_MEMORY, perceptron
 from gaspath.control.loop import Loop
-from gaspath.control.margins import Case, Linearised, Margins, slope_grid
-from gaspath.control.parameters import Regulator, as_records, plain_values
+from gaspath.control.margins import SLOPE_LEVELS, Case, Linearised, Margins, slope_grid
+from gaspath.control.parameters import INERTIA_RANGE, Regulator, as_records, plain_values
+from gaspath.control.refining import Assess, penalised, refine
 from gaspath.control.scenario import load_change
 from gaspath.control.surrogate import surrogate
-from gaspath.control.survey import Point
+from gaspath.core.progress import track
 from gaspath.core.types import Array
 from gaspath.learning.search import Found
 from gaspath.learning.simplex import multi_simplex
 
 PHASE_MARGIN, GAIN_MARGIN, MOST_ACTIVITY = 45.0, 6.0, 8.0
-EVALUATIONS = 8_000
+EVALUATIONS = 4_000
 # The tuner aims inside the bounds, which leaves room for trims and noise that it has not seen. The bound on
 # the modulus keeps it from a resonance that slips between the other two margins.
 _AIM, _AIMED_ACTIVITY = Margins(PHASE_MARGIN + 1.5, GAIN_MARGIN + 0.3, 0.42), 0.9 * MOST_ACTIVITY
 # Each degree, dB and unit of modulus missed, and each e-fold of activity, raises the cost by this share.
 _PENALTIES, _ACTIVITY_PENALTY = np.array([0.1, 0.6, 10.0]), 4.0
-_HOPELESS, _UNFLOWN = 30.0, 1e3
-"""A candidate with a larger penalty is not flown, and costs this many times its penalty."""
-INERTIA_RANGE = 20.0
-_LIGHT_ROTOR_GAINS = (1.0, 1.0, 0.83)
-"""What adaptation settles on under a rotor 20% lighter, given its dead zone."""
+_AMPLE = -3.0
+"""A bound met by more than this is out of play, so that a crossing which comes or goes is no cliff."""
+_FAILED = 10.0
+"""The figure of a run in which the engine failed."""
+_CHANGED_ROTOR_CREDIT = 1.4
 _SATURATIONS = ((8.0, 1.0), (25.0, 1.0), (20.0, 0.4))
 """Percent of fuel by which the valve trails its command, and the share of the demand that gets through."""
 _SATURATED_MODULUS = 0.1
 _TINY_ERROR = 1e-5
-_RUN_TIME, _QUIET_TIME, _THOROUGH_QUIET_TIME, _QUIET_LOADS = 4.5, 12.0, 50.0, (20.0, 55.0, 90.0)
+_RUN_TIME, _QUIET_TIME, _THOROUGH_QUIET_TIME, _QUIET_LOADS = 4.5, 9.0, 150.0, (20.0, 45.0, 75.0, 100.0)
 # From, to, seconds of ramp, and changes of inertia and valve gain.
 _MOVES = (
     (20, 27, 0.0, 0, 0),
@@ -51,9 +51,12 @@ _MOVES = (
     (40, 75, 1.5, 0, 0),
     (75, 40, 1.0, 0, 0),
 )
-_ROUNDS, _SIMPLICES = 5, 2
-_LEVELS, _THOROUGH_LEVELS = 4, 7
-_FIRST_STEP, _FINAL_STEP, _FINAL_SHARE = 0.3, 0.08, 0.12
+_LEVELS = 3
+_SIMPLICES, _FIRST_STEP, _LATER_STEP = 3, 0.3, 0.1
+_SHARES = (0.25, 0.45, 0.2, 0.1)
+"""Of the budget: the search from every origin, then each round of improving its best."""
+Allowances = tuple[Array | float, Array | float]
+"""What to add to the quick estimates of the shortfalls in margins and in activity."""
 
 
 def relative_cost(squared: Array, standard: Array) -> float:
@@ -71,110 +74,127 @@ def _resting_integral_gain(regulator: Regulator) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """The cost of a regulator in a loop. It may be called from several threads."""
+    """The cost of a regulator in a loop, and its bounds. It may be called from several threads."""
 
     loop: Loop
     seed: int = 0
-    thorough: bool = False
-    """Look at more amplitudes, and listen to the noise for longer."""
-
-    @cached_property
-    def _some_points(self) -> list[Point]:
-        return self.loop.power_range[::4]
 
     @cached_property
     def linearised(self) -> Linearised:
-        """Every trim, at sea level and at altitude, and some with a heavier and a lighter rotor."""
-        points = self._some_points
-        cases = [Case(point) for point in self.loop.trims]
-        cases += [Case(point, INERTIA_RANGE) for point in points]
-        cases += [Case(point, -INERTIA_RANGE, gains=_LIGHT_ROTOR_GAINS) for point in points]
-        # Last come those that need keep only the phase margin: a lighter rotor before any adaptation.
-        return self.loop.linearised(cases + [Case(point, -INERTIA_RANGE) for point in points])
+        """Every trim, at sea level and at altitude, with the rotor as it is, heavier, and lighter."""
+        changes = (0.0, INERTIA_RANGE, -INERTIA_RANGE)
+        return self.loop.linearised([Case(point, change) for change in changes for point in self.loop.trims])
 
     @cached_property
     def saturated(self) -> Linearised:
         """The loop as a large wave sees it, with the valve at its rate limit and fuel at its schedules."""
         rig = self.loop.rig
         lags = [(min(rig.valve_lag + size / rig.valve_rate, 1.0), gain) for size, gain in _SATURATIONS]
-        points = self._some_points
+        points = self.loop.power_range[::4]
         return self.loop.linearised(
             [Case(point, gains=(gain, 1.0, 1.0), valve_lag=lag) for point in points for lag, gain in lags]
         )
 
     @cached_property
-    def _flights(self) -> tuple[Flights, Flights]:
+    def _flights(self) -> tuple[Flights, Flights, Flights]:
+        """Load changes and short quiet runs on a quick stand-in, and long quiet runs on the plant itself."""
         loop = self.loop
-        plant, rated = (
-            (loop.plant, loop.survey.rated_fuel_flow)
-            if loop.plant.linear
-            else (surrogate(loop.survey), 100.0)
-        )
+        plant, rated = loop.plant, loop.survey.rated_fuel_flow
+        if not plant.linear:
+            plant, rated = surrogate(loop.survey), 100.0
         moves = [
             load_change(start, end, ramp, _RUN_TIME, inertia_change=inertia, valve_gain_change=valve)
             for start, end, ramp, inertia, valve in _MOVES
         ]
-        duration = _THOROUGH_QUIET_TIME if self.thorough else _QUIET_TIME
-        quiet = [load_change(load, load, 0.0, duration) for load in _QUIET_LOADS]
+        short, long = (
+            [load_change(load, load, 0.0, duration) for load in _QUIET_LOADS]
+            for duration in (_QUIET_TIME, _THOROUGH_QUIET_TIME)
+        )
         # The evidence draws its noise from seed 0.
         return (
             Flights.of(plant, rated, moves, 2 * self.seed + 1),
-            Flights.of(plant, rated, quiet, 2 * self.seed + 2),
+            Flights.of(plant, rated, short, 2 * self.seed + 2),
+            loop.flights(long, 2 * self.seed + 2),
         )
 
     @cached_property
-    def _standard(self) -> tuple[Array, Array, Array]:
-        laws = as_records(self.loop.law(self.loop.standard))
-        return laws, *self._fly(laws)
+    def _standard(self) -> tuple[Array, Array, list[Array]]:
+        """The standard PI's law, its squared errors, and its activity in the short and the long runs."""
+        laws, (moves, *quiet) = as_records(self.loop.law(self.loop.standard)), self._flights
+        errors = squared_errors(moves.fly(laws), self.loop.rig.step)
+        return laws, errors, [valve_activity(flights.fly(laws)) for flights in quiet]
 
-    def _fly(self, laws: Array) -> tuple[Array, Array]:
-        moves, quiet = self._flights
-        return squared_errors(moves.fly(laws), self.loop.rig.step), valve_activity(quiet.fly(laws))
-
-    def __call__(self, regulator: Regulator) -> float:
-        standard_laws, standard_errors, standard_activity = self._standard
-        laws = standard_laws.view(np.uint8).copy().view(standard_laws.dtype)
+    def _laws(self, regulator: Regulator) -> Array:
+        standard = self._standard[0]
+        laws = standard.view(np.uint8).copy().view(standard.dtype)
         laws["regulator"] = plain_values(regulator)
-        laws["regulator"]["anticipation"] = standard_laws["regulator"]["anticipation"]
-        margins = self.linearised.table(laws, slope_grid(regulator, _THOROUGH_LEVELS if self.thorough else _LEVELS))
-        margins[-len(self._some_points) :, :, 1:] = np.inf
+        laws["regulator"]["anticipation"] = standard["regulator"]["anticipation"]
+        return laws
+
+    def _margin_shortfalls(self, regulator: Regulator, laws: Array, levels: int) -> Array:
+        """By case, slopes of the neurons, and kind of margin."""
+        margins = self.linearised.table(laws, slope_grid(regulator, levels))
+        # Another inertia may use up some of the gain margin, which is what that margin is for.
+        margins[len(self.loop.trims) :, :, 1:] *= _CHANGED_ROTOR_CREDIT
+        return np.maximum(_PENALTIES * (_AIM - margins), _AMPLE)
+
+    def _activity_shortfalls(self, laws: Array, thorough: bool) -> Array:
+        if not self.loop.rig.noise:
+            return np.zeros(0)
+        ratios = valve_activity(self._flights[1 + thorough].fly(laws)) / self._standard[2][thorough]
+        return _ACTIVITY_PENALTY * np.log(ratios.ravel() / _AIMED_ACTIVITY)
+
+    def allowances(self, regulator: Regulator) -> Allowances:
+        """How much worse this regulator does at every amplitude, and in long runs of the real plant."""
+        laws = self._laws(regulator)
+        fine, coarse = (
+            self._margin_shortfalls(regulator, laws, levels).max(axis=1, keepdims=True)
+            for levels in (SLOPE_LEVELS, _LEVELS)
+        )
+        return fine - coarse, self._activity_shortfalls(laws, True) - self._activity_shortfalls(laws, False)
+
+    def figures(self, regulator: Regulator, allowances: Allowances = (0.0, 0.0)) -> Array:
+        """The logarithm of the cost, then the shortfall of each bound."""
+        laws = self._laws(regulator)
+        errors = squared_errors(self._flights[0].fly(laws), self.loop.rig.step)
         moduli = self.saturated.table(laws, slope_grid(regulator, 2))[..., 2]
-        resting = _resting_integral_gain(regulator) / _resting_integral_gain(self.loop.standard)
-        penalty = self._penalty(_PENALTIES * (_AIM - margins.min(axis=1)))
-        penalty += self._penalty(_PENALTIES[2] * (_SATURATED_MODULUS - moduli)) + self._penalty(1.0 - resting)
-        if not penalty < _HOPELESS:
-            return _UNFLOWN * penalty
-        errors, activity = self._fly(laws)
-        if self.loop.rig.noise:
-            penalty += self._penalty(_ACTIVITY_PENALTY * np.log(activity / standard_activity / _AIMED_ACTIVITY))
-        return relative_cost(errors, standard_errors) * (1.0 + penalty)
-
-    def _penalty(self, shortfalls: ArrayLike) -> float:
-        """A simplex sticks on sharp edges, so only the thorough cost has them, to hold each bound exactly."""
-        missed = np.maximum(shortfalls, 0.0)
-        return float(missed.max() if self.thorough else np.square(missed).sum())
+        figures = (
+            math.log(relative_cost(errors, self._standard[1])),
+            self._margin_shortfalls(regulator, laws, _LEVELS) + allowances[0],
+            self._activity_shortfalls(laws, False) + allowances[1],
+            _PENALTIES[2] * (_SATURATED_MODULUS - moduli),
+            max(1.0 - _resting_integral_gain(regulator) / _resting_integral_gain(self.loop.standard), _AMPLE),
+        )
+        return np.nan_to_num(np.concatenate(figures, axis=None), nan=_FAILED, neginf=_AMPLE)
 
 
-def train(objective: Objective, form: Form, evaluations: int, workers: int) -> Found:
-    """Search the form's parameters by the multi-simplex Nelder-Mead."""
-    thorough = replace(objective, thorough=True)
+def train(objective: Objective, form: Form, evaluations: int, workers: int, refined: bool = True) -> Found:
+    """Search the form's parameters by the multi-simplex Nelder-Mead, then improve the best in rounds.
+
+    A round is by SLSQP if ``refined``, and by simplices again if not. Each allows for what a thorough
+    check finds of its start, and the position that does best in such a check wins.
+    """
+
+    def assessor(allowances: Allowances = (0.0, 0.0)) -> Assess:
+        return lambda position: objective.figures(form.regulator(position), allowances)
+
+    def simplices(assess: Assess, origins: Array, step: float, budget: int) -> Found:
+        options = {"evaluations": budget, "simplices": _SIMPLICES, "seed": objective.seed, "workers": workers}
+        return multi_simplex(lambda position: penalised(assess(position)), origins, step, **options)
+
     # Threads then find everything made.
-    objective(objective.loop.standard)
-    thorough(objective.loop.standard)
-    search = partial(multi_simplex, simplices=_SIMPLICES, seed=objective.seed, workers=workers)
-    last = round(_FINAL_SHARE * evaluations)
-    rough = search(
-        lambda position: objective(form.regulator(position)),
-        form.origins,
-        _FIRST_STEP,
-        evaluations=evaluations - last,
-        rounds=_ROUNDS,
-    )
-    # The last round mends what the search has squeezed between its amplitudes, or fitted to its noise.
-    final = search(
-        lambda position: thorough(form.regulator(position)),
-        rough.position,
-        _FINAL_STEP,
-        evaluations=last,
-    )
-    return Found(final.position, final.cost, rough.history + final.history)
+    objective.figures(objective.loop.standard)
+    assess, history, checked = assessor(), [], []
+    for share in track(_SHARES, "Training"):
+        budget = round(share * evaluations)
+        if not checked:
+            found = simplices(assess, form.origins, _FIRST_STEP, budget)
+        elif refined:
+            found = refine(assess, found.position, budget, workers)
+        else:
+            found = simplices(assess, found.position, _LATER_STEP, budget)
+        assess = assessor(objective.allowances(form.regulator(found.position)))
+        checked.append((penalised(assess(found.position)), found.position))
+        history += found.history
+    cost, position = min(checked, key=lambda pair: pair[0])
+    return Found(position, cost, tuple(history))

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gaspath.core.errors import GaspathError
-from gaspath.core.progress import track
 from gaspath.core.types import Array
 from gaspath.learning.search import Found
 
@@ -86,7 +85,7 @@ def multi_simplex(
 
     history: list[float] = []
     with ThreadPoolExecutor(workers) as pool:
-        for _ in track(range(rounds), "Simplex search"):
+        for _ in range(rounds):
             # Every simplex about one origin draws on the same 2 n + 1 points.
             points = starts[:, None] + np.vstack([np.zeros(size), axes, -axes])
             costs = np.reshape(list(pool.map(ranked, points.reshape(-1, size))), points.shape[:2])
