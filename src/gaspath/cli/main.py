@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gaspath.cli import control, deck, demo, engine, export, inspect, life, plume, sensor
+from gaspath.cli import control, deck, demo, edge, engine, export, ground, inspect, life, plume, sensor
 from gaspath.core.errors import GaspathError
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(inspect.inspect)
 app.command()(export.export)
-for tool in (life, engine, deck, sensor, control, plume):
+for tool in (life, engine, deck, sensor, control, plume, ground, edge):
     app.add_typer(tool.app)
 
 

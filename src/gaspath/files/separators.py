@@ -104,7 +104,13 @@ def find_separator(lines: Sequence[str], source: str) -> Separator:
             if fit.headings and 2 * fit.in_values > whole.in_values and not separator.cell:
                 return separator
             fits.append(fit)
-    headed = [fit for fit in fits if fit.headings and 2 * fit.in_values >= whole.in_values]
+    # Blanks inside names can mimic a header and rows, but leave the numbers in one clump.
+    most = max(fit.in_values for fit in fits)
+    headed = [
+        fit
+        for fit in fits
+        if fit.headings and 2 * fit.in_values >= (most if fit.separator.cell else whole.in_values)
+    ]
     if headed:
         return max(headed, key=lambda fit: (fit.in_values > 0, fit.headings * bool(fit.in_values))).separator
     return max(fits, key=lambda fit: fit.in_values).separator
