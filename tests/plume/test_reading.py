@@ -119,11 +119,11 @@ def test_layouts_give_the_same_spectra(tmp_path, text):
 def test_wide_text_either_way_round(tmp_path, separator, decimal, as_rows):
     values = np.random.default_rng(0).uniform(1, 9, (400, 350)).round(4)
     values[0, 5] = values[200, 0] = np.nan
-    frame = pd.DataFrame(values, [f"s{row}" for row in range(400)], 600.5 + np.arange(350))
+    frame = pd.DataFrame(values, [f"s {row}" for row in range(400)], 600.5 + np.arange(350))
     frame = frame.rename_axis("spectrum") if as_rows else frame.T.rename_axis("wavenumber")
     frame.to_csv(tmp_path / "wide.csv", sep=separator, decimal=decimal)
     spectra = plume.read_spectra(tmp_path / "wide.csv")
-    assert (spectra.names[-1], spectra.wavenumber[0]) == ("s399", 600.5)
+    assert (spectra.names[-1], spectra.wavenumber[0]) == ("s 399", 600.5)
     np.testing.assert_array_equal(spectra.values, values)
 
 
@@ -159,9 +159,15 @@ def test_names_that_look_like_an_axis_or_a_number(tmp_path):
         return plume.read_spectra(written(tmp_path, "table.csv", text)).names
 
     assert names("cm-1,idle,lambda 0.9\n1000,1,5\n1100,2,7\n1200,3,6\n") == ("idle", "lambda 0.9")
+    assert names("a,b,cm-1\n5,1,1000\n7,2,1100\n6,4,1200\n") == ("a", "b")
+    assert names("pixel,cm-1,a\n5,1000,1\n6,1100,3\n7,1200,2\n") == ("a",)
     assert names("wavenumber,1000,1100,1200\n1,1,2,3\n2,2,3,4\n3,2,3,4\n") == ("1", "2", "3")
     wide = ",".join(["spectrum", *map(str, range(1000, 1400))]) + f"\n001{',1.5' * 400}\n002{',2.5' * 400}\n"
-    assert names(wide) == ("001", "002")
+    assert names(wide) == names(f"{wide}Mean{',2' * 400}\n") == ("001", "002")
+    columns = (
+        "cm-1," + "".join(f"s{n}," for n in range(400)) + "".join(f"\n{n},{'1.5,' * 400}" for n in (7, 8, 9))
+    )
+    assert names(columns)[-1] == "s399"
 
 
 def test_pandas_keeps_names_and_the_axis_in_its_index():

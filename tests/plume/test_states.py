@@ -51,10 +51,11 @@ def test_one_state_is_not_passed_off_as_two(peaks):
     assert "do not fall clearly" in plume.fit(peaks(0 * STATES, GAINS), 2).doubts[0]
 
 
-def test_range_does_not_pass_for_a_state():
-    """Two stations, and a jet that is 30 K hotter in one state."""
+@pytest.mark.parametrize("stations", [(127.0, 280.0), (127.0, 200.0, 280.0)])
+def test_range_does_not_pass_for_a_state(stations):
+    """A few stations, and a jet that is 30 K hotter in one state."""
     model, grid, rng = LineByLine(low=1900), np.arange(2200.0, 2400), np.random.default_rng(0)
-    ranges = np.repeat([127.0, 280.0], 30)
+    ranges = np.repeat(stations, 60 // len(stations))
     seen = [
         gain
         * model.contrast(Gas(800 + 30 * state + rng.normal(0, 3), 0.25, {"CO2": 0.03}), air(metres), grid)
@@ -63,7 +64,7 @@ def test_range_does_not_pass_for_a_state():
     values = plume.brightness_temperature(grid, seen + 2e-4 * rng.standard_normal((60, len(grid))))
     names = [f"s{row}" for row in range(60)]
     spectra = plume.Spectra(grid, values, tuple(names), ("brightness temperature",) * 60)
-    assert accuracy(ranges, plume.fit(spectra, 2).states) == 1
+    assert accuracy(ranges, plume.fit(spectra, len(stations)).states) == 1
     given = plume.fit(spectra, 2, meta={"spectrum": names, "range [km]": ranges / 1000})
     assert accuracy(STATES, given.assignment.states) == 1
 

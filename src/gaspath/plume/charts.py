@@ -99,7 +99,10 @@ def tsne(fit: Fit, features: Array) -> Chart:
 
     rows = _thinned(fit.states, _MOST_POINTS)
     perplexity = min(_PERPLEXITY, (len(rows) - 1) / 3)
-    x, y = TSNE(perplexity=perplexity, max_iter=_TSNE_STEPS, random_state=0).fit_transform(features[rows]).T
+    # Its start, from two principal components, needs two features.
+    start = "pca" if features.shape[1] > 1 else "random"
+    embedding = TSNE(perplexity=perplexity, max_iter=_TSNE_STEPS, init=start, random_state=0)
+    x, y = embedding.fit_transform(features[rows]).T
     chart = Chart(
         "t-SNE map",
         caption="Neighbours are alike. Distances between groups mean little.",

@@ -9,8 +9,9 @@ from gaspath.core.types import Array
 
 _MOST_MASKED = 0.1
 _FEWEST_POINTS = 3
-# Distinct ranges that it takes to fit a straight line, and a curve, in the logarithm of range.
-_RANGES_FOR_TERMS = (2, 5)
+# Distinct ranges that it takes to fit a straight line, and a curve, in the logarithm of range. Under a line
+# alone, the middle one of three stations would pass for a state.
+_RANGES_FOR_TERMS = (2, 3)
 _RANGE_MARGIN = 1.1
 
 

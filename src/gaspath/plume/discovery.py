@@ -50,9 +50,11 @@ def discover(components: Components, covariates: Array, count: int, rng: np.rand
         starts = [_kmeans(natural, count, rng), _kmeans(scores[size], count, rng), *smaller]
         proposals[size] = _likeliest(fits(size, starts))
         smaller = [proposals[size].memberships]
-    # Most views may have stuck on one poor grouping, and outvote the few that did better. So each view
-    # also starts from the best proposal and from the outcome, and they vote again.
     first, best = _vote(proposals, singles)
+    if count == 2:
+        return first
+    # With more states, most views may have split one and merged two others, and outvote the few that did
+    # not. So each view also starts from the best proposal and from the outcome, and they vote again.
     starts = [best, (first.states == np.arange(count)[:, None]).astype(np.float32)]
     for size in track(sizes, "Checking the states"):
         proposals[size] = _likeliest([proposals[size], *fits(size, starts)])

@@ -18,7 +18,7 @@ from gaspath.plume.coverage import Coverage, RangeTerms
 from gaspath.plume.metadata import read_meta
 from gaspath.plume.novelty import Novelty
 from gaspath.plume.reading import read_spectra
-from gaspath.plume.spectra import Spectra, blocks, resample
+from gaspath.plume.spectra import UNITS, UNKNOWN, Spectra, blocks, resample
 
 OK, UNFAMILIAR, INCOMPLETE = "ok", "unfamiliar", "incomplete"
 # Shares of masked points above which a spectrum is incomplete, and gets no state at all.
@@ -77,6 +77,11 @@ class StateModel:
             )
         spectra, kept = subtract_backgrounds(spectra, known, units)
         ranges, notes = known.ranges[kept], [*spectra.notes, *known.notes]
+        if spectra.quantity == UNKNOWN and self.quantity in UNITS:
+            notes.append(
+                f"the spectra have no unit, and were read as {self.quantity} in {UNITS[self.quantity]}; "
+                "if they are raw, calibrate them first"
+            )
         if self.range_terms and np.isnan(ranges).any():
             blind = [name for name, metres in zip(spectra.names, ranges, strict=True) if np.isnan(metres)]
             notes.append(f"no range is given (--meta) for {listed(blind, 3)}, so distance is not allowed for")

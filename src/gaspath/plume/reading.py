@@ -9,8 +9,7 @@ from typing import Any
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.progress import track
-from gaspath.files.names import key, listed, name_columns
-from gaspath.files.names import natural_order
+from gaspath.files.names import key, listed, name_columns, natural_order
 from gaspath.files.read import as_table, read_table
 from gaspath.files.table import is_pandas
 from gaspath.plume.instruments import read_instrument_file

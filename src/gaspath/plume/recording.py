@@ -16,7 +16,7 @@ from gaspath.plume.spectra import FEWEST_POINTS, RADIANCE, TEMPERATURE, UNKNOWN,
 RATIOS = ("absorbance", "transmittance", "reflectance", "Kubelka-Munk")
 EXPORT = "Export it from the instrument's software as two-column text."
 _AXIS_SPELLINGS = {
-    "cm-1": r"cm-1|1/cm|/cm|wavenumbers?",
+    "cm-1": r"cm-?1|1/cm|/cm|wavenumbers?",
     "um": r"[uμ]m|microns?|micromet(er|re)s?",
     "nm": r"nm|nanomet(er|re)s?",
     "m-1": r"m-1|1/m",

@@ -7,6 +7,7 @@ import numpy as np
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
+from gaspath.files.cells import is_value
 from gaspath.files.names import key, listed, name_columns
 from gaspath.plume.recording import Recording, axis_unit
 from gaspath.plume.sheet import Sheet
@@ -21,6 +22,8 @@ _QUANTITY = re.compile(
     r"y|t|tb|bt|%?[tr]|abs|(.* )?(intensity|signal|counts|values?|data|spectrum|radiance|temperature|beam"
     r"|absorbance|transmittance|transmission|reflectance|emission|amplitude)"
 )
+_POINT_NUMBER = re.compile(r"index|points?|pixel|channel|row|no\.?|number|#|unnamed: 0")
+_SUMMARY = re.compile(r"total|sum|average|mean|median|min|max|std(ev)?|sd")
 _UNNAMED = re.compile(r"column_\d+")
 # The axis may follow a column of row numbers.
 _AXIS_COLUMNS = 2
@@ -37,6 +40,9 @@ def find_spectra(sheet: Sheet) -> Recording:
         names_rows = is_across and (index in sheet.texts or _is_count(sheet.numbers[:, index]))
         if _named_unit(sheet, index) is not None and not names_rows:
             return _columns(sheet, index)
+    for index in range(_AXIS_COLUMNS, 0 if is_across else len(sheet.headers)):
+        if _named_unit(sheet, index) is not None and _is_axis(sheet.numbers[:, index]):
+            return _columns(sheet, index)
     candidates = range(min(_AXIS_COLUMNS, len(sheet.headers) - 1))
     down = next((index for index in candidates if not _is_count(sheet.numbers[:, index])), 0)
     is_down = _is_axis(sheet.numbers[:, down]) and not _OTHER_AXIS.fullmatch(key(sheet.headers[down]))
@@ -46,7 +52,7 @@ def find_spectra(sheet: Sheet) -> Recording:
             "'wavenumber' if they are columns, or 'spectrum' if they are rows."
         )
     if is_across:
-        return _rows(sheet, positions, units)
+        return _rows(_without_summaries(sheet), positions, units)
     if is_down:
         return _columns(sheet, down)
     if sheet.faults:
@@ -65,6 +71,15 @@ def find_spectra(sheet: Sheet) -> Recording:
 
 def _is_count(values: Array) -> bool:
     return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _is_row_number(sheet: Sheet, index: int) -> bool:
+    """Whether a column before the axis only numbers its points."""
+    name = key(sheet.headers[index])
+    unnamed = not index and _UNNAMED.fullmatch(sheet.headers[index])
+    return bool(
+        unnamed or _POINT_NUMBER.fullmatch(name) or _is_count(sheet.numbers[:, index]) or index in sheet.texts
+    )
 
 
 def _present(values: Array) -> Array:
@@ -131,7 +146,8 @@ def _check(sheet: Sheet, columns: list[int]) -> None:
 
 
 def _columns(sheet: Sheet, axis: int) -> Recording:
-    others = range(axis + 1, len(sheet.headers))
+    before = (index for index in range(axis) if not _is_row_number(sheet, index))
+    others = [*before, *range(axis + 1, len(sheet.headers))]
     positions = sheet.numbers[:, axis]
     # Only a column that starts as the axis does is read through, since a table may have thousands.
     alike = np.flatnonzero((sheet.numbers[:1] == positions[:1]).all(0))
@@ -145,7 +161,11 @@ def _columns(sheet: Sheet, axis: int) -> Recording:
         raise GaspathError(
             f"{sheet.source} has several different axes. Give each spectrum a file of its own."
         )
-    passed = {*copies, *named_axes, *(index for index in sheet.texts if index not in sheet.faults)}
+    # A separator at the end of each line leaves an empty column.
+    last = (
+        others[-1:] if _UNNAMED.fullmatch(sheet.headers[-1]) and np.isnan(sheet.numbers[:, -1]).all() else []
+    )
+    passed = {*last, *copies, *named_axes, *(index for index in sheet.texts if index not in sheet.faults)}
     chosen = [index for index in others if index not in passed]
     _check(sheet, [axis, *chosen])
     if not chosen:
@@ -160,14 +180,28 @@ def _columns(sheet: Sheet, axis: int) -> Recording:
     # A lone column called 'intensity' says what was measured, and the file's name says of what.
     named = not all(map(_UNNAMED.fullmatch, names))
     left_out = [sheet.headers[index] for index in others if index in passed]
+    notes = [*sheet.notes, *_left_out(sheet, left_out)]
+    if len(names) == 1 and is_value(names[0]) and _named_unit(sheet, axis) is None:
+        named = False
+        notes.append(f"{sheet.source}: the row that starts with '{sheet.headers[axis]}' was read as a header")
     return Recording(
         positions,
         sheet.numbers.T[chosen],
         _named_unit(sheet, axis),
         [sheet.units[index] for index in chosen],
         names=names if named and not (len(names) == 1 and _QUANTITY.fullmatch(key(names[0]))) else (),
-        notes=[*sheet.notes, *_left_out(sheet, left_out)],
+        notes=notes,
     )
+
+
+def _without_summaries(sheet: Sheet) -> Sheet:
+    """A mean or total that someone added under the rows is no spectrum."""
+    first, kept = sheet.texts.get(0, []), len(sheet.numbers)
+    while first and kept > 1 and _SUMMARY.fullmatch(key(first[kept - 1])):
+        kept -= 1
+    texts = {index: column[:kept] for index, column in sheet.texts.items()}
+    notes = (*sheet.notes, *_left_out(sheet, first[kept:]))
+    return replace(sheet, numbers=sheet.numbers[:kept], texts=texts, notes=notes)
 
 
 def _rows(sheet: Sheet, positions: Array, units: set[str]) -> Recording:
