@@ -162,7 +162,7 @@ def test_blocks_join_up_when_a_column_changes_late(read, monkeypatch):
 
 
 def test_limits(read):
-    with pytest.raises(GaspathError, match="20,001 columns"):
+    with pytest.raises(GaspathError, match="100,001 columns"):
         read(",".join(["1"] * (limits.COLUMNS + 1)) + "\n")
     with pytest.raises(GaspathError, match="characters"):
         read("x" * (limits.LINE_CHARACTERS + 1))
