@@ -1,0 +1,56 @@
+"""A sensor model applied to a source's samples, for one engine."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.files.units import convert, convert_difference
+from gaspath.fleet.samples import RESULTS, Batch, Samples, texts
+from gaspath.sensor.logs import Log
+from gaspath.sensor.model import SensorModel
+from gaspath.sensor.state import State
+from gaspath.sensor.status import Finding
+
+NO_FINDING = -1
+_STATUS_BY_FINDING = texts([*(finding.status for finding in Finding), ""])
+
+
+def position_in(model: SensorModel, engine: str, position: str | None) -> str:
+    """The name by which the model knows this engine among its sisters."""
+    engines = model.channels.engines
+    if position is not None:
+        return engines[model.channels.engine_number(position)]
+    own = (engine.casefold(), engine.casefold().rpartition("-")[2])
+    found = engines if len(engines) == 1 else [name for name in engines if name.casefold() in own]
+    if len(found) != 1:
+        raise GaspathError(
+            f"The model covers engines {', '.join(engines)}. Say which of them {engine} is, with --position."
+        )
+    return found[0]
+
+
+def correct(model: SensorModel, state: State, samples: Samples, position: str) -> tuple[State, Batch, Array]:
+    """The next state, the samples with their results in the source's unit, and each row's finding."""
+    channels, table = model.channels, samples.table()
+    engine = channels.engine_number(position)
+    log = Log.of(table, channels)
+    if channels.time is None and state.columns:
+        log = replace(log, time=log.time + state.columns["time"][0])
+    state, found = model.advance(state, log)
+    due = found.due[:, engine]
+    rows = log.rows[found.rows[due]]
+    target = table.find(channels.spelled(channels.target)[engine])
+    own, unit = channels.units[0], table.unit(target)
+    results = {}
+    for name in RESULTS:
+        values, results[name] = found.values[name][due, engine], np.full(len(samples), np.nan)
+        in_unit = convert_difference if name.startswith("drift") else convert
+        results[name][rows] = in_unit(values, own, unit) if own and unit else values
+    findings = np.full(len(samples), NO_FINDING)
+    findings[rows] = found.values["finding"][due, engine]
+    results["status"] = _STATUS_BY_FINDING[findings]
+    if own and not unit:
+        samples = replace(samples, units=samples.units | {target: own})
+    return state, Batch(samples, 0, results, 0, target, position), findings

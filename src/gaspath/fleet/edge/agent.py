@@ -1,0 +1,296 @@
+"""The on-board agent: correct each sample at once, commit it, and leave the network to another thread."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.files.units import convert_difference, kind
+from gaspath.fleet.correcting import NO_FINDING
+from gaspath.fleet.credentials import Credentials
+from gaspath.fleet.edge.forwarder import Forwarder, check_url
+from gaspath.fleet.edge.headers import Needs
+from gaspath.fleet.edge.lines import Block
+from gaspath.fleet.edge.models import Models
+from gaspath.fleet.edge.outbox import Outbox
+from gaspath.fleet.edge.recorder import Recorder
+from gaspath.fleet.edge.sources import Stream, open_source
+from gaspath.fleet.protocol import Report
+from gaspath.fleet.samples import Batch, Samples
+from gaspath.fleet.service import log
+from gaspath.sensor.status import Finding
+
+OUTBOX = "outbox.sqlite"
+_COMMIT_SECONDS, _POLL_SECONDS = 1.0, 0.01
+# With no model on board there is nothing to correct with, so the ground gets this long to supply one.
+_FIRST_MODEL_SECONDS = 3.0
+_ROUTINE = (NO_FINDING, Finding.HEALTHY, Finding.UNFAMILIAR)
+
+
+@dataclass(frozen=True)
+class EdgeOptions:
+    model: str | Path | None = None
+    """A sensor model to use until the ground publishes a newer one."""
+    position: str | None = None
+    """Which of a model's engines this one is."""
+    reset: bool = False
+    """Forget the drift, after maintenance on the sensor."""
+    units: Mapping[str, str] | None = None
+    cap: float = 1000.0
+    """The most that the outbox may hold, in MB."""
+    batch_size: int = 1024
+    batch_seconds: float = 5.0
+    """A stream's samples are sent at least this often."""
+    flight_gap: float = 300.0
+    """A longer pause in the time column, in seconds, starts a flight."""
+    wait: float = math.inf
+    """Seconds to wait for the ground once the source has ended."""
+
+    def __post_init__(self) -> None:
+        for name in ("cap", "batch_size", "flight_gap"):
+            if not getattr(self, name) > 0:
+                raise GaspathError(f"--{name.replace('_', '-')} must be above zero.")
+        if not (self.batch_seconds >= 0 and self.wait >= 0):
+            raise GaspathError("--batch-seconds and --wait must be zero or more.")
+
+
+@dataclass(frozen=True)
+class EdgeSummary:
+    """What one run did."""
+
+    samples: int
+    malformed: int
+    lost: int
+    """Samples that were corrected but could not be kept."""
+    backlog: int
+    """Samples that still wait in the outbox."""
+    trouble: str
+    """Why the ground does not have everything; empty if it does."""
+
+
+def run_edge(
+    folder: str | Path,
+    ground: str,
+    source: str | Path | Iterable[bytes],
+    options: EdgeOptions | None = None,
+    emit: Callable[[Batch], None] | None = None,
+    stop: threading.Event | None = None,
+) -> EdgeSummary:
+    """Run until the source has ended and the ground has everything, or until ``stop`` is set.
+
+    ``source`` is a file, ``-`` for standard input, or chunks of CSV text. ``emit`` is given the samples as
+    soon as they are corrected.
+    """
+    credentials, url = Credentials.load(Path(folder)), check_url(ground)
+    with closing(Outbox(credentials.folder / OUTBOX)) as outbox:
+        agent = _Agent(credentials, outbox, url, source, options or EdgeOptions(), emit)
+        return agent.run(stop or threading.Event())
+
+
+class _Agent:
+    def __init__(
+        self,
+        credentials: Credentials,
+        outbox: Outbox,
+        url: str,
+        source: str | Path | Iterable[bytes],
+        options: EdgeOptions,
+        emit: Callable[[Batch], None] | None,
+    ) -> None:
+        self._outbox, self._options, self._emit = outbox, options, emit
+        self._recorder = Recorder(outbox, 1e6 * options.cap, options.batch_size)
+        self._progress = self._recorder.progress
+        self._models = Models(
+            credentials.folder / "models", outbox, self._recorder, credentials.engine, options.position
+        )
+        if options.model is not None:
+            self._models.give(Path(options.model))
+        if options.reset:
+            self._models.reset()
+        self._source = open_source(source, outbox.places())
+        self._live, self._flying = isinstance(self._source, Stream), True
+        self._forwarder = Forwarder(url, credentials, outbox, self._status)
+        self._committed_at, self._source_checked, self._new_log = 0.0, False, False
+        self._flight_committed = self._progress.flight
+
+    def run(self, stop: threading.Event) -> EdgeSummary:
+        progress, recorder, forwarder = self._progress, self._recorder, self._forwarder
+        samples, malformed = progress.samples, progress.malformed
+        forwarder.start()
+        try:
+            if self._models.expected() is None:
+                forwarder.tried.wait(_FIRST_MODEL_SECONDS)
+                self._receive_models()
+            if self._models.expected() is None:
+                log.warning(
+                    "There is no model on board: samples are kept uncorrected until one is published."
+                )
+            self._read(stop)
+            self._flying = False
+            recorder.seal()
+            recorder.close_gap()
+            self._commit(lasting=True)
+            trouble = self._drain(stop)
+        finally:
+            forwarder.stop()
+        if not self._source.ended:
+            trouble = trouble or "the agent was stopped"
+        read = progress.samples - samples
+        return EdgeSummary(read, progress.malformed - malformed, recorder.lost, self._outbox.backlog, trouble)
+
+    def _read(self, stop: threading.Event) -> None:
+        source, recorder = self._source, self._recorder
+        while not source.ended and not stop.is_set():
+            self._receive_models()
+            # A file keeps its samples, so it is read no faster than a working link makes room.
+            can_drain = self._outbox.backlog and not self._forwarder.trouble
+            if not self._live and (recorder.fault or (recorder.full and can_drain)):
+                if recorder.fault and not can_drain and not self._commit():
+                    return
+                time.sleep(_POLL_SECONDS)
+            else:
+                self._take(source.read(self._needs()))
+            if self._live and recorder.age > self._options.batch_seconds:
+                recorder.seal()
+            if not recorder.full:
+                recorder.close_gap()
+            due = time.monotonic() - self._committed_at > _COMMIT_SECONDS
+            if recorder.urgent or (due and (recorder.changed or self._outbox.untidy)):
+                self._commit()
+        if isinstance(source, Stream):
+            # What was taken from the sender exists nowhere else.
+            for _ in range(source.waiting):
+                self._take(source.read(self._needs()) if source.waiting else [])
+
+    def _drain(self, stop: threading.Event) -> str:
+        """Wait until the ground has everything; or say why it has not."""
+        forwarder, recorder = self._forwarder, self._recorder
+        deadline = time.monotonic() + self._options.wait
+        while True:
+            caught_up = forwarder.caught_up
+            self._receive_models()
+            due = time.monotonic() - self._committed_at > _COMMIT_SECONDS
+            if recorder.urgent or (recorder.fault and (due or caught_up)):
+                caught_up = not self._commit(lasting=True) and caught_up
+            if caught_up and not (recorder.fault and self._live) and not recorder.urgent:
+                trouble = ""
+            elif (
+                stop.is_set() or forwarder.refused or not forwarder.is_alive() or time.monotonic() > deadline
+            ):
+                trouble = forwarder.trouble or "the agent stopped before the ground had answered"
+            else:
+                time.sleep(_POLL_SECONDS)
+                continue
+            if self._commit(lasting=True):
+                self._models.clear_out()
+                return trouble
+            return f"the outbox cannot be written ({recorder.fault})"
+
+    def _status(self) -> Report:
+        bay = self._progress.bay
+        model, staged = (slot.version if slot else None for slot in (bay.current, bay.staged))
+        return Report(0, self._progress.malformed, self._flying, model, staged, bay.highest)
+
+    def _needs(self) -> Needs:
+        model = self._models.expected()
+        if model is None:
+            return Needs(units=self._options.units)
+        return Needs(tuple(model.channels.column_units), model.channels.time, self._options.units)
+
+    def _commit(self, *, lasting: bool = False) -> bool:
+        lasting |= self._flight_committed != self._progress.flight
+        done = self._recorder.commit(self._source.place, self._models.facts(lasting=lasting))
+        self._committed_at = time.monotonic()
+        if done:
+            self._flight_committed = self._progress.flight
+            self._forwarder.nudge()
+        return done
+
+    def _receive_models(self) -> None:
+        while not self._forwarder.models.empty():
+            parcel = self._forwarder.models.get()
+            if isinstance(parcel, GaspathError):
+                self._recorder.note("model_refused", str(parcel))
+                continue
+            try:
+                self._models.receive(parcel)
+            except OSError as error:
+                self._recorder.note(
+                    "model_refused", f"Model version {parcel.version} cannot be stored: {error}"
+                )
+
+    def _take(self, blocks: list[Block]) -> None:
+        progress, recorder = self._progress, self._recorder
+        for block in blocks:
+            self._new_log |= block.new_log
+            if block.samples:
+                self._take_samples(block.samples)
+            if block.malformed:
+                progress.malformed, recorder.changed = progress.malformed + block.malformed, True
+                if recorder.first_sight("malformed", np.zeros(1), math.inf) is not None:
+                    recorder.note(
+                        "malformed", f"Passing over malformed lines, the first being {block.example!r}."
+                    )
+
+    def _take_samples(self, samples: Samples) -> None:
+        progress, models = self._progress, self._models
+        if not self._source_checked:
+            models.check_source(samples, live=self._live)
+            self._source_checked = True
+        gap, new_log = (
+            self._flight_gap(samples),
+            self._new_log or progress.source != self._source.place.number,
+        )
+        # A logger that starts again in flight repeats its header, while its clock runs on.
+        if new_log and not (
+            self._live and samples.time_column and progress.source == self._source.place.number
+        ):
+            progress.time = None
+        progress.source, self._new_log = self._source.place.number, False
+        if samples.time_column is None:
+            samples = replace(samples, time=(progress.time or 0.0) + np.arange(1.0, len(samples) + 1))
+        steps = np.diff(samples.time, prepend=np.inf if progress.time is None else progress.time)
+        starts = set(np.flatnonzero((steps < 0) | (steps > gap)).tolist())
+        for start, end in pairwise([*sorted({0, *starts}), len(samples)]):
+            part = samples[start:end]
+            if start in starts:
+                progress.flight, progress.reported = progress.flight + 1, {}
+                models.start_flight(new_log=new_log and start == 0)
+            if start in starts or models.model is None:
+                models.swap(part)
+            batch, findings = models.correct(part, progress.flight)
+            if self._emit:
+                self._emit(batch)
+            self._note_findings(batch, findings, gap)
+            self._recorder.add(batch)
+        progress.time = float(samples.time[-1])
+
+    def _flight_gap(self, samples: Samples) -> float:
+        """In the unit of the samples' time, which counts as seconds if it has none."""
+        unit, gap, model = samples.time_unit, self._options.flight_gap, self._models.expected()
+        if samples.time_column is None:
+            return math.inf
+        if unit and unit != "s" and kind(unit) == "time":
+            gap = float(convert_difference(gap, "s", unit))
+        if model is None or model.channels.time is None:
+            return gap
+        # A log of a few rows an hour has pauses of its own.
+        pause = model.corrector.clock.pause
+        with suppress(GaspathError):
+            pause = float(convert_difference(pause, model.channels.time_unit or "", unit or ""))
+        return max(gap, pause)
+
+    def _note_findings(self, batch: Batch, findings: Array, quiet: float) -> None:
+        for code in set(findings.tolist()).difference(_ROUTINE):
+            finding, times = Finding(code), batch.samples.time[findings == code]
+            moment = self._recorder.first_sight(finding.name, times, quiet)
+            if moment is not None:
+                self._recorder.note(finding.status, f"{batch.target}: {finding.text}.", moment)

@@ -1,0 +1,246 @@
+"""The thread that talks to the ground: events first, then a new model, then the backlog."""
+
+import queue
+import random
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+import httpx
+import msgspec
+
+from gaspath.core.errors import GaspathError
+from gaspath.fleet import protocol
+from gaspath.fleet.credentials import Credentials
+from gaspath.fleet.edge.outbox import Outbox, Packet
+from gaspath.fleet.parcels import Parcel, verify
+from gaspath.fleet.protocol import MODEL_HEADER, PREFIX, Event, Reply, Report
+from gaspath.fleet.service import Warnings, log
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
+_TIMEOUT = httpx.Timeout(60.0, connect=20.0)
+# A report goes at least this often, and sooner on a link that carries nothing else.
+_REPORT_SECONDS, _IDLE_SECONDS = 60.0, 10.0
+_SMALLEST_PIECE = 1024
+# A model that could not be verified or stored is fetched again after this long.
+_MODEL_RETRY_SECONDS = 600.0
+
+
+class RefusedError(Exception):
+    """Trying again will not help until somebody acts."""
+
+
+class _BusyError(Exception):
+    """The ground cannot take this now."""
+
+
+def check_url(url: str) -> str:
+    url = url if "://" in url else f"https://{url}"
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme == "https" and parts.hostname and parts.port != 0 and httpx.URL(url)
+    except (ValueError, httpx.InvalidURL):
+        sound = False
+    if not sound:
+        raise GaspathError(
+            f"--ground takes the address that 'ground serve' prints, https://HOST:PORT, not '{url}'."
+        )
+    return url
+
+
+class Forwarder(threading.Thread):
+    def __init__(
+        self, url: str, credentials: Credentials, outbox: Outbox, status: Callable[[], Report]
+    ) -> None:
+        super().__init__(daemon=True)
+        self._url, self._credentials, self._outbox, self._status = url, credentials, outbox, status
+        self.models: queue.SimpleQueue[Parcel | GaspathError] = queue.SimpleQueue()
+        """Verified models, and the reasons for which others were refused."""
+        self.tried = threading.Event()
+        """Set once the ground has been asked for a model, or has failed to answer."""
+        self.trouble, self.refused = "", False
+        self._wake, self._stopping = threading.Event(), threading.Event()
+        self._nudges, self._caught_up = 0, -1
+        self._reported: Report | None = None
+        self._reported_at = self._contact_at = 0.0
+        self._transfers: deque[tuple[int, float]] = deque(maxlen=protocol.TRANSFERS_AT_ONCE)
+        self._offered, self._fetched, self._download = 0, (0, 0.0), (0, bytearray())
+        self._piece, self._offset, self._pause = protocol.BATCH_BYTES, 0, _FIRST_PAUSE
+        self._warn = Warnings()
+
+    def nudge(self) -> None:
+        """Say that the outbox or the agent's status has changed."""
+        self._nudges += 1
+        self._wake.set()
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether the ground has all that there was at the last nudge."""
+        return self._caught_up == self._nudges
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._wake.set()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                with self._connect() as client:
+                    self._reported = None
+                    while not self._stopping.is_set():
+                        self._step(client)
+            except (httpx.HTTPError, OSError, sqlite3.Error, ValueError, RefusedError, _BusyError) as error:
+                if not self._stopping.is_set():
+                    self._back_off(error)
+
+    def _connect(self) -> httpx.Client:
+        # Read again each time, so that a renewed certificate needs no restart.
+        credentials = Credentials.load(self._credentials.folder)
+        if credentials.fault:
+            raise RefusedError(credentials.fault)
+        client = httpx.Client(
+            base_url=self._url.rstrip("/") + PREFIX,
+            verify=credentials.context(),
+            timeout=_TIMEOUT,
+            limits=httpx.Limits(keepalive_expiry=_REPORT_SECONDS),
+            trust_env=False,
+        )
+        client.headers.clear()
+        return client
+
+    def _back_off(self, error: Exception) -> None:
+        cause = str(error) or type(error).__name__
+        untrusted = "CERTIFICATE_VERIFY_FAILED" in cause
+        if untrusted:
+            cause += " Use a host name that was given to 'ground init --host', and check this machine's clock"
+        self.trouble, self.refused = cause.rstrip("."), untrusted or isinstance(error, RefusedError)
+        self._warn(f"No link to {self._url}: {self.trouble}. Samples wait in the outbox.")
+        self.tried.set()
+        self._stopping.wait(self._pause * random.uniform(0.5, 1.0))
+        self._pause = min(1.5 * self._pause, _LONGEST_PAUSE)
+
+    def _step(self, client: httpx.Client) -> None:
+        self._wake.clear()
+        nudges, (events, packet) = self._nudges, self._outbox.waiting()
+        status = msgspec.structs.replace(self._status(), backlog=self._outbox.backlog)
+        if events or self._report_is_due(status):
+            self._report(client, status, events)
+        elif self._wants_model(status):
+            self._fetch_model(client, status)
+        else:
+            self.tried.set()
+            if packet:
+                self._upload(client, packet)
+            else:
+                self._caught_up, self._pause = nudges, _FIRST_PAUSE
+                self._wake.wait(self._contact_at + _IDLE_SECONDS - time.monotonic())
+
+    def _report_is_due(self, status: Report) -> bool:
+        last, now = self._reported, time.monotonic()
+        if (
+            last is None
+            or now - self._reported_at > _REPORT_SECONDS
+            or now - self._contact_at >= _IDLE_SECONDS
+        ):
+            return True
+        if status.backlog:
+            return len(self._transfers) == self._transfers.maxlen
+        # While samples flow, the count of malformed lines waits for a report that is due anyway.
+        if status.flying:
+            return last != msgspec.structs.replace(status, malformed=last.malformed)
+        return last != status or bool(self._transfers)
+
+    def _report(self, client: httpx.Client, status: Report, events: dict[int, Event]) -> None:
+        report = msgspec.structs.replace(
+            status, events=list(events.values()), transfers=list(self._transfers)
+        )
+        response = self._checked(client.post("/reports", content=msgspec.json.encode(report)))
+        self._offered = msgspec.json.decode(response.content, type=Reply).model
+        self._reported, self._reported_at = status, time.monotonic()
+        self._transfers.clear()
+        if events:
+            self._outbox.sent_events(max(events))
+
+    def _upload(self, client: httpx.Client, packet: Packet) -> None:
+        """Send the next piece of a batch. Pieces shrink until they fit between the link's failures."""
+        piece = packet.body[self._offset : self._offset + self._piece]
+        whole = len(piece) == len(packet.body)
+        start, size = time.monotonic(), self._piece
+        self._piece = max(len(piece) // 2, _SMALLEST_PIECE)
+        response = client.put(
+            f"/batches/{self._outbox.name}/{packet.first}",
+            content=piece,
+            params=None if whole else {"offset": self._offset, "total": len(packet.body)},
+        )
+        self._piece = size
+        if response.status_code in (HTTPStatus.CONFLICT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE):
+            self._offset = 0
+            if response.status_code == HTTPStatus.CONFLICT:
+                self._warn(
+                    "The ground has other samples under this outbox's name, as after restoring a copy of it."
+                )
+                self._outbox.rename()
+            self._stopping.wait(_FIRST_PAUSE)
+            return
+        self._checked(response)
+        self._piece, self._pause = min(size + size // 4, protocol.BATCH_BYTES), _FIRST_PAUSE
+        if response.status_code == HTTPStatus.ACCEPTED and self._offset + len(piece) < len(packet.body):
+            self._offset += len(piece)
+            return
+        self._offset = 0
+        if response.status_code != HTTPStatus.NO_CONTENT:
+            raise _BusyError(f"the ground answered {response.status_code}, which acknowledges nothing")
+        self._outbox.sent(packet)
+        self._offered = int(response.headers.get(MODEL_HEADER, 0))
+        if whole:
+            self._transfers.append((len(piece), round(time.monotonic() - start, 4)))
+
+    def _wants_model(self, status: Report) -> bool:
+        version, when = self._fetched
+        if self._offered < status.highest and self._offered:
+            self._warn(
+                f"Refused model version {self._offered}: it is older than {status.highest}, accepted before."
+            )
+        fresh = version != self._offered or time.monotonic() - when > _MODEL_RETRY_SECONDS
+        return self._offered > status.highest and fresh
+
+    def _fetch_model(self, client: httpx.Client, status: Report) -> None:
+        """A download that breaks off goes on from where it was."""
+        version = self._offered
+        if self._download[0] != version:
+            self._download = version, bytearray()
+        signed = self._download[1]
+        with client.stream("GET", f"/models/{version}", params={"offset": len(signed)}) as response:
+            for chunk in response.iter_raw() if response.status_code == HTTPStatus.OK else ():
+                signed += chunk
+                self._pause = _FIRST_PAUSE
+                if len(signed) > 2 * protocol.MODEL_BYTES:
+                    break
+        self._fetched, self._download = (version, time.monotonic()), (0, bytearray())
+        try:
+            if response.status_code != HTTPStatus.OK:
+                raise GaspathError(f"the ground answered {response.status_code} when asked for it")
+            self.models.put(
+                verify(bytes(signed), self._credentials.signer, self._credentials.engine, status.highest)
+            )
+        except GaspathError as error:
+            self.models.put(GaspathError(f"Refused model version {version}: {error}."))
+
+    def _checked(self, response: httpx.Response) -> httpx.Response:
+        if not response.is_success:
+            try:
+                detail = response.json()["detail"]
+            except (ValueError, KeyError, TypeError):
+                detail = response.reason_phrase
+            passing = response.is_server_error or response.status_code in (408, 429)
+            raise (_BusyError if passing else RefusedError)(
+                f"the ground answered {response.status_code}, {detail}"
+            )
+        if self.trouble:
+            log.info("The link to %s is up.", self._url)
+        self.trouble, self.refused, self._contact_at = "", False, time.monotonic()
+        return response

@@ -1,0 +1,212 @@
+"""The models on board: the one in use with its state, the last good one, and one for the next flight."""
+
+import hashlib
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
+from gaspath.files.model_file import SUFFIX, read_model
+from gaspath.files.output import replacing
+from gaspath.files.units import convert_difference
+from gaspath.fleet.correcting import NO_FINDING, correct, position_in
+from gaspath.fleet.edge.outbox import Outbox
+from gaspath.fleet.edge.progress import Slot
+from gaspath.fleet.edge.recorder import Recorder
+from gaspath.fleet.packing import pack, unpack
+from gaspath.fleet.parcels import Parcel, self_test
+from gaspath.fleet.samples import Batch, Samples, join
+from gaspath.sensor.model import SensorModel, from_file
+from gaspath.sensor.state import State
+
+# A new model is tried on this many recent samples that the present one found familiar.
+_RECENT_ROWS, _FEWEST_RECENT = 256, 20
+# It is refused if it misses them by more than the bound on corrections, and this many times as far.
+_WORSE = 3.0
+
+
+class Models:
+    """Files are named by their digest, and the committed progress says which is which."""
+
+    def __init__(
+        self, folder: Path, outbox: Outbox, recorder: Recorder, engine: str, position: str | None
+    ) -> None:
+        self._folder, self._recorder, self._bay = folder, recorder, recorder.progress.bay
+        self._engine, self._position = engine, position
+        recent, state = outbox.fact("recent"), outbox.fact("state")
+        self._recent = [unpack(recent)] if recent else []
+        self.model: SensorModel | None = None
+        self._given: SensorModel | None = None
+        self._load = lru_cache(maxsize=2)(self._read)
+        self._state = State.from_json(state, "The outbox") if state else None
+        while self._bay.current and self.model is None:
+            try:
+                self._use(self._load(self._bay.current))
+            except GaspathError as error:
+                self._fall_back(error)
+
+    def facts(self, *, lasting: bool) -> dict[str, bytes]:
+        """What to commit. The recent samples are stored only with ``lasting``, as a flight or a run ends."""
+        facts = {"state": self._state.to_json()} if self._state else {}
+        return facts | ({"recent": pack(join(self._recent))} if lasting and self._recent else {})
+
+    def give(self, path: Path) -> None:
+        """Stage a model file, unless it was given last time too: the ground may have replaced it since."""
+        model, file = from_file(read_model(path)), path.read_bytes()
+        digest = hashlib.sha256(file).hexdigest()
+        position_in(model, self._engine, self._position)
+        if digest != self._bay.given or not (self._bay.current or self._bay.staged):
+            self_test(model)
+            self._bay.staged, self._bay.given, self._given = self._store(0, file), digest, model
+
+    def receive(self, parcel: Parcel) -> None:
+        """Stage a model from the ground if it passes its self-test. An OSError leaves all as it was."""
+        slot = self._store(parcel.version, parcel.model)
+        self._bay.highest = parcel.version
+        try:
+            model = self._load(slot)
+            position_in(model, self._engine, self._position)
+            self_test(model, parcel)
+        except GaspathError as error:
+            self._refuse(slot, error)
+        else:
+            self._bay.staged = slot
+            self._recorder.note("model_staged", f"Model version {slot.version} passed its self-test.")
+
+    def expected(self) -> SensorModel | None:
+        """The model that will read the next samples, as far as can be told."""
+        if self.model is None and self._bay.staged:
+            try:
+                return self._load(self._bay.staged)
+            except GaspathError:
+                return None
+        return self.model
+
+    def check_source(self, samples: Samples, *, live: bool) -> None:
+        """Raise the reason if the model cannot read this source, unless stopping would lose a live flight."""
+        model = self._given or (None if live or self._bay.staged else self.model)
+        if model:
+            self._try(model, samples[:1])
+
+    def reset(self) -> None:
+        if self.model and self._state:
+            self._state = self.model.reset(self._state, position_in(self.model, self._engine, self._position))
+            self._recorder.note("reset", "The drift was reset on board.")
+
+    def start_flight(self, *, new_log: bool) -> None:
+        if new_log and self._state:
+            self._state = self._state.new_flight()
+
+    def swap(self, samples: Samples) -> None:
+        """Put the staged model to use, from these samples on, if it suits them and the recent ones."""
+        slot, self._bay.staged = self._bay.staged, None
+        if slot is None:
+            return
+        try:
+            model = self._load(slot)
+            self._try(model, samples[:1])
+            self._check_recent(model)
+        except GaspathError as error:
+            self._refuse(slot, error)
+            return
+        self._bay.previous, self._bay.current = self._bay.current or self._bay.previous, slot
+        self._use(model)
+        self._recorder.note("model_installed", f"Now correcting with {slot.label}.", float(samples.time[0]))
+
+    def correct(self, samples: Samples, flight: int) -> tuple[Batch, Array]:
+        """The samples with their results and findings. They pass as they are if no model can read them."""
+        while self.model and self._state and self._bay.current:
+            try:
+                position = position_in(self.model, self._engine, self._position)
+                self._state, batch, findings = correct(self.model, self._state, samples, position)
+            except GaspathError as error:
+                # The source is at fault, and the model stays for when it recovers.
+                if self._recorder.first_sight("uncorrected", samples.time, np.inf) is not None:
+                    self._recorder.note("uncorrected", f"Samples are kept uncorrected: {error}")
+                break
+            except Exception as error:
+                self._fall_back(error)
+                continue
+            self._remember(batch)
+            return replace(batch, flight=flight, model=self._bay.current.version), findings
+        return Batch(samples, flight), np.full(len(samples), NO_FINDING)
+
+    def clear_out(self) -> None:
+        """Delete the files that no slot names. Call it when the slots are committed."""
+        kept = {
+            self._path(slot) for slot in (self._bay.current, self._bay.previous, self._bay.staged) if slot
+        }
+        for path in set(self._folder.glob(f"*{SUFFIX}")) - kept:
+            path.unlink(missing_ok=True)
+
+    def _path(self, slot: Slot) -> Path:
+        return self._folder / f"{slot.digest[:16]}{SUFFIX}"
+
+    def _store(self, version: int, file: bytes) -> Slot:
+        slot = Slot(version, hashlib.sha256(file).hexdigest())
+        with replacing(self._path(slot)) as scratch:
+            scratch.write_bytes(file)
+        return slot
+
+    def _read(self, slot: Slot) -> SensorModel:
+        return from_file(read_model(self._path(slot)))
+
+    def _use(self, model: SensorModel) -> None:
+        """The drift carries over to a retrained model and back, but not to one from another fit."""
+        related = self._state if self._state and self._state.model == model.fingerprint else None
+        self.model, self._state = model, model.check(related) if related else model.init()
+
+    def _try(self, model: SensorModel, samples: Samples) -> Batch:
+        return correct(model, model.init(), samples, position_in(model, self._engine, self._position))[1]
+
+    def _refuse(self, slot: Slot, error: GaspathError) -> None:
+        self._recorder.note("model_refused", f"Refused {slot.label}: {error}")
+
+    def _fall_back(self, error: Exception) -> None:
+        bay = self._bay
+        assert bay.current is not None
+        then = f"Going back to {bay.previous.label}" if bay.previous else "Samples are kept uncorrected"
+        self._recorder.note("model_failed", f"{then}, as {bay.current.label} failed: {error}")
+        bay.current, bay.previous, self.model = bay.previous, None, None
+        if bay.current:
+            try:
+                self._use(self._load(bay.current))
+            except GaspathError as second:
+                self._fall_back(second)
+
+    def _remember(self, batch: Batch) -> None:
+        familiar = np.flatnonzero((batch.results["status"] == "ok") | (batch.results["status"] == "drift"))
+        if not len(familiar):
+            return
+        part = batch[max(familiar[0], familiar[-1] + 1 - _RECENT_ROWS) : familiar[-1] + 1]
+        last = self._recent[-1] if self._recent else None
+        if last is None or last.shape != part.shape or part.samples.time[0] < last.samples.time[-1]:
+            self._recent = []
+        self._recent.append(part)
+        while sum(map(len, self._recent[1:])) >= _RECENT_ROWS:
+            del self._recent[0]
+
+    def _check_recent(self, model: SensorModel) -> None:
+        if not self._recent:
+            return
+        before = join(self._recent)
+        try:
+            after = self._try(model, before.samples)
+        except GaspathError:
+            return  # The source has changed its columns since.
+        rows = np.isin(before.results["status"], ("ok", "drift")) & np.isfinite(after.results["measured"])
+        if after.target != before.target or rows.sum() < _FEWEST_RECENT:
+            return
+        old, new = (
+            np.median(np.abs(batch.results["measured"] - batch.results["predicted"])[rows])
+            for batch in (before, after)
+        )
+        own, bound = model.channels.units[0], model.corrector.bound
+        bound = float(convert_difference(bound, own, after.unit)) if own and after.unit else bound
+        if not new <= max(_WORSE * old, bound):
+            raise GaspathError(
+                f"it misses recent readings by {new:.3g}, where the model in use missed by {old:.3g}."
+            )

@@ -1,0 +1,172 @@
+"""The agent's SQLite file: what the ground does not have yet, and all that a restart needs."""
+
+import secrets
+import sqlite3
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from gaspath.core.errors import GaspathError
+from gaspath.fleet.edge.sources import STREAM, Place
+from gaspath.fleet.protocol import EVENTS_AT_ONCE, Event
+
+FORMAT = 1
+_MOST_EVENTS, _MOST_PLACES = 10_000, 10_000
+# What SQLite spends on a row, which counts against the cap.
+_ROW_BYTES = 32
+_TABLES = f"""
+BEGIN;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE places (number INTEGER PRIMARY KEY, place BLOB NOT NULL);
+CREATE TABLE batches (first INTEGER PRIMARY KEY, samples INTEGER NOT NULL, body BLOB NOT NULL);
+CREATE TABLE events (number INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, event BLOB NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Packet(NamedTuple):
+    first: int
+    """How many samples this outbox numbered before the batch's first."""
+    samples: int
+    body: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + _ROW_BYTES
+
+
+class Outbox:
+    """One thread commits, and another takes what is to be sent. A second process is locked out.
+
+    What the ground has acknowledged is deleted by the next commit, so sending needs no room on the disk.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.RLock()
+        try:
+            self._db = sqlite3.connect(path, timeout=1.0, check_same_thread=False)
+            self._prepare(path)
+        except sqlite3.Error as error:
+            if "locked" in str(error):
+                raise GaspathError(f"Another agent is running in {path.parent}. Stop it first.") from error
+            raise GaspathError(
+                f"{path} cannot be opened: {error}. If it is damaged, move it aside to start a new outbox."
+            ) from error
+        self.backlog, self.size, self._sealed_below = self._db.execute(
+            f"SELECT total(samples), total(length(body) + {_ROW_BYTES}), "
+            "coalesce(max(first) + 1, 0) FROM batches"
+        ).fetchone()
+        self.backlog, self.size = int(self.backlog), int(self.size)
+        self._sent_below, self._events_sent, self.untidy = 0, 0, False
+        self.name = (self.fact("name") or b"").decode()
+        if not self.name:
+            self.rename()
+
+    def _prepare(self, path: Path) -> None:
+        for pragma in (
+            "locking_mode = EXCLUSIVE",
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            "fullfsync = ON",
+        ):
+            self._db.execute(f"PRAGMA {pragma}")
+        found = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if found > FORMAT:
+            raise GaspathError(f"{path} was written by a newer gaspath. Upgrade gaspath.")
+        if not found:
+            self._db.executescript(_TABLES)
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def rename(self) -> None:
+        """Take a name under which the ground has nothing."""
+        name = secrets.token_hex(8)
+        with self._lock, self._db:
+            self._db.execute("REPLACE INTO facts VALUES ('name', ?)", (name.encode(),))
+        self.name = name
+
+    def fact(self, name: str) -> bytes | None:
+        with self._lock:
+            row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return row and row[0]
+
+    def places(self) -> list[Place]:
+        with self._lock:
+            rows = self._db.execute("SELECT place FROM places").fetchall()
+        return [msgspec.msgpack.decode(place, type=Place) for (place,) in rows]
+
+    def commit(
+        self,
+        facts: dict[str, bytes],
+        place: Place,
+        sealed: Sequence[Packet],
+        growing: Packet | None,
+        events: Sequence[Event],
+    ) -> None:
+        """Store all of this or none of it. ``growing`` is not sent until it comes again among ``sealed``."""
+        encode = msgspec.msgpack.encode
+        with self._lock:
+            with self._db as db:
+                self._delete_sent()
+                db.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
+                db.execute("REPLACE INTO places VALUES (?, ?)", (place.number, encode(place)))
+                db.execute(
+                    "DELETE FROM places WHERE number > ? AND number <= ?",
+                    (STREAM, place.number - _MOST_PLACES),
+                )
+                db.executemany("REPLACE INTO batches VALUES (?, ?, ?)", [*sealed, *filter(None, [growing])])
+                if events:
+                    db.executemany(
+                        "INSERT INTO events (kind, event) VALUES (?, ?)",
+                        [(one.kind, encode(one)) for one in events],
+                    )
+                    db.execute(
+                        "DELETE FROM events WHERE kind != 'gap' "
+                        "AND number <= (SELECT max(number) FROM events) - ?",
+                        (_MOST_EVENTS,),
+                    )
+            self.untidy = False
+            if sealed:
+                self._sealed_below = sealed[-1].first + 1
+                self.backlog += sum(packet.samples for packet in sealed)
+                self.size += sum(packet.size for packet in sealed)
+
+    def tidy(self) -> None:
+        """Delete what the ground has."""
+        with self._lock:
+            with self._db:
+                self._delete_sent()
+            self.untidy = False
+
+    def _delete_sent(self) -> None:
+        self._db.execute("DELETE FROM batches WHERE first < ?", (self._sent_below,))
+        self._db.execute("DELETE FROM events WHERE number <= ?", (self._events_sent,))
+
+    def waiting(self) -> tuple[dict[int, Event], Packet | None]:
+        """The oldest events, by their numbers, and the oldest batch that the ground does not have."""
+        with self._lock:
+            events = self._db.execute(
+                "SELECT number, event FROM events WHERE number > ? ORDER BY number LIMIT ?",
+                (self._events_sent, EVENTS_AT_ONCE),
+            ).fetchall()
+            batch = self._db.execute(
+                "SELECT * FROM batches WHERE first >= ? AND first < ? ORDER BY first LIMIT 1",
+                (self._sent_below, self._sealed_below),
+            ).fetchone()
+        decoded = {number: msgspec.msgpack.decode(event, type=Event) for number, event in events}
+        return decoded, batch and Packet(*batch)
+
+    def sent(self, packet: Packet) -> None:
+        with self._lock:
+            self._sent_below, self.untidy = packet.first + 1, True
+            self.backlog, self.size = self.backlog - packet.samples, self.size - packet.size
+
+    def sent_events(self, number: int) -> None:
+        with self._lock:
+            self._events_sent, self.untidy = number, True

@@ -1,0 +1,247 @@
+"""Where samples come from: a stream, a text file, or a file in any other format of table."""
+
+import codecs
+import hashlib
+import queue
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+import numpy as np
+
+from gaspath.core.errors import GaspathError
+from gaspath.files.limits import check_limit
+from gaspath.files.read import read_table
+from gaspath.files.table import as_text
+from gaspath.fleet.edge.headers import Needs
+from gaspath.fleet.edge.lines import Block, LineReader
+from gaspath.fleet.protocol import COLUMNS
+from gaspath.fleet.samples import Samples, texts
+from gaspath.fleet.service import log
+
+LINE_BYTES = 2**16
+STREAM = 0
+"""The number of the place that all streams share."""
+_CHUNK_BYTES, _TABLE_CELLS, _QUEUED_CHUNKS = 2**19, 2**17, 256
+_TICK_SECONDS = 0.1
+# A file that has not changed for this long is not in the middle of a line.
+_SETTLED_SECONDS = 1.0
+_BOM = "\ufeff"
+
+
+class Place(msgspec.Struct):
+    """How far a source has been read. A file is known by its contents, so it may be renamed or grow."""
+
+    number: int
+    size: int = 0
+    digest: bytes = b""
+    """The SHA-256 of the file's first ``size`` bytes."""
+    rows: int = 0
+    reader: LineReader = msgspec.field(default_factory=LineReader)
+
+
+class Source(Protocol):
+    place: Place
+    """Just after the blocks that ``read`` last gave."""
+    ended: bool
+
+    def read(self, needs: Needs) -> list[Block]:
+        """What has come since the last call. It waits no longer than a moment."""
+
+
+def open_source(source: str | Path | Iterable[bytes], places: Sequence[Place]) -> Source:
+    """``-`` is standard input. ``places`` tell how far earlier sources were read."""
+    if not isinstance(source, str | Path):
+        return Stream(source, places, "The stream")
+    path = Path(source)
+    if str(source) == "-":
+        return Stream(_chunks(sys.stdin.fileno()), places, "Standard input")
+    if path.exists() and not path.is_file() and not path.is_dir():
+        return Stream(_chunks(path), places, str(path))
+    return TextFile(path, places) if _is_plain_text(path) else TableFile(path, places)
+
+
+class Stream:
+    """Chunks of bytes as they come. A thread takes them, so that the sender is not held up."""
+
+    def __init__(self, chunks: Iterable[bytes], places: Sequence[Place], name: str) -> None:
+        earlier = next((place.reader for place in places if place.number == STREAM), LineReader())
+        self.place, self.ended = Place(STREAM, reader=LineReader(earlier.header, [], earlier.clock)), False
+        self._name, self._lines = name, _Lines()
+        self._queue: queue.Queue[bytes | Exception | None] = queue.Queue(_QUEUED_CHUNKS)
+        threading.Thread(target=self._take, args=(chunks,), daemon=True).start()
+
+    def _take(self, chunks: Iterable[bytes]) -> None:
+        try:
+            for chunk in chunks:
+                self._queue.put(chunk)
+        except Exception as error:
+            self._queue.put(error)
+        self._queue.put(None)
+
+    @property
+    def waiting(self) -> int:
+        """Chunks that were taken from the sender and not yet read."""
+        return self._queue.qsize()
+
+    def read(self, needs: Needs) -> list[Block]:
+        data = bytearray()
+        with suppress(queue.Empty):
+            while len(data) < _CHUNK_BYTES and not self.ended:
+                chunk = self._queue.get(block=not data, timeout=_TICK_SECONDS)
+                if isinstance(chunk, Exception):
+                    log.warning("%s failed: %s", self._name, chunk)
+                    # A line that the failure cut short is spoiled, so that it cannot pass for a whole one.
+                    data += b"\0"
+                elif chunk is None:
+                    self.ended = True
+                else:
+                    data += chunk
+        if data.startswith(codecs.BOM_UTF16) and self.place.reader.head == []:
+            raise GaspathError(f"{self._name} is in UTF-16. Send it as UTF-8.")
+        lines = self._lines.split(bytes(data) + b"\n" * self.ended)
+        return list(self.place.reader.feed(lines, needs, self._name, final=self.ended))
+
+
+class TextFile:
+    def __init__(self, path: Path, places: Sequence[Place]) -> None:
+        self._path, self._lines, self.ended = path, _Lines(), False
+        self.place, self._hash = _find_place(path, places)
+        self._offset = self.place.size
+        with path.open("rb") as file:
+            file.seek(max(self._offset - 1, 0))
+            self._lines.overrun = self._offset > 0 and file.read(1) not in b"\r\n"
+        self._unread = b""
+
+    def read(self, needs: Needs) -> list[Block]:
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            data = file.read(_CHUNK_BYTES)
+        self._offset += len(data)
+        if not data:
+            return self._finish(needs)
+        lines, data = self._lines.split(data), self._unread + data
+        end = len(data) - len(self._lines.rest)
+        self._advance(data[:end])
+        self._unread = data[end:]
+        return list(self.place.reader.feed(lines, needs, str(self._path)))
+
+    def _finish(self, needs: Needs) -> list[Block]:
+        last = _decode(self._unread)
+        if last and abs(time.time() - self._path.stat().st_mtime) < _SETTLED_SECONDS:
+            time.sleep(_TICK_SECONDS)
+            return []
+        self.ended = True
+        if last.strip() and not self.place.reader.is_whole(last):
+            log.warning("The last line of %s is not complete, and is left for the next run.", self._path)
+            last = ""
+        elif last:
+            self._advance(self._unread)
+        lines = ["\0" if self._lines.overrun else last] if last else []
+        return list(self.place.reader.feed(lines, needs, str(self._path), final=True))
+
+    def _advance(self, data: bytes) -> None:
+        self._hash.update(data)
+        self.place.size, self.place.digest = self.place.size + len(data), self._hash.digest()
+
+
+class TableFile:
+    """Parquet, xlsx and the like, which are read whole and given out in parts."""
+
+    def __init__(self, path: Path, places: Sequence[Place]) -> None:
+        self._table, self.ended = read_table(path), False
+        check_limit(str(path), len(self._table.columns), COLUMNS, "columns")
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").digest()
+        new = Place(_next_number(places), path.stat().st_size, digest)
+        self.place = next((place for place in places if place.digest == digest), new)
+        self._all: tuple[Needs, Samples] | None = None
+
+    def read(self, needs: Needs) -> list[Block]:
+        if self._all is None or self._all[0] != needs:
+            self._all = needs, self._samples(needs)
+        start = self.place.rows
+        samples = self._all[1][start : start + _TABLE_CELLS // len(self._table.columns)]
+        self.place.rows += len(samples)
+        self.ended = self.place.rows == len(self._table)
+        sound = np.isfinite(samples.time) & (samples.weights() <= 8 * LINE_BYTES)
+        example = "" if sound.all() else self._table.row_label(start + int(sound.argmin()))
+        return [Block(samples[sound] or None, int(np.sum(~sound)), example, start == 0)]
+
+    def _samples(self, needs: Needs) -> Samples:
+        table = self._table.with_units(needs.units)
+        strict = {table.find(name) for name in needs.numbers if table.has(name)}
+        columns = {}
+        for column in table.frame:
+            exact = column.dtype.is_float() or (column.dtype.is_integer() and (column.abs() < 2**53).all())
+            numeric = exact or column.name in strict
+            columns[column.name] = (
+                table.numbers(column.name) if numeric else texts(as_text(column).fill_null("").to_list())
+            )
+        name = needs.time_column(table)
+        if name is None:
+            return Samples(columns, dict(table.units), np.zeros(len(table)))
+        return Samples(columns, dict(table.units), table.numbers(name), name, table.unit(name))
+
+
+class _Lines:
+    """Cuts bytes into lines. A line that is too long comes out as one that cannot be read."""
+
+    def __init__(self) -> None:
+        self.rest, self.overrun = b"", False
+
+    def split(self, data: bytes) -> list[str]:
+        lines = (self.rest + data).splitlines()
+        self.rest = lines.pop() if lines and not data.endswith((b"\n", b"\r")) else b""
+        if lines and self.overrun:
+            lines[0], self.overrun = lines[0] and b"\0", False
+        if len(self.rest) > LINE_BYTES:
+            self.rest, self.overrun = b"\0", True
+        return [_decode(line) if len(line) <= LINE_BYTES else "\0" for line in lines]
+
+
+def _decode(line: bytes) -> str:
+    try:
+        return line.decode().removeprefix(_BOM)
+    except UnicodeDecodeError:
+        return line.decode("cp1252", "replace")
+
+
+def _chunks(file: int | Path) -> Iterator[bytes]:
+    # Unbuffered: a read returns what is there, and holds no lock when the program ends.
+    with open(file, "rb", buffering=0, closefd=isinstance(file, Path)) as stream:
+        yield from iter(lambda: stream.read(LINE_BYTES), b"")
+
+
+def _is_plain_text(path: Path) -> bool:
+    """Whether the file can be read line by line. ``read_table`` explains any that is no table at all."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(32)
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        raise GaspathError(f"{path} is JSON. Give a line of column names, and then one sample a line.")
+    whole_only = (".parquet", ".xlsx", ".xlsm", ".xls", ".mat", ".h5", ".hdf5", ".tdms", ".lvm", ".gaspath")
+    return path.suffix.lower() not in whole_only and b"\0" not in start
+
+
+def _next_number(places: Sequence[Place]) -> int:
+    return max((place.number for place in places), default=STREAM) + 1
+
+
+def _find_place(path: Path, places: Sequence[Place]) -> tuple[Place, "hashlib._Hash"]:
+    """The furthest place whose bytes this file begins with, or else a new one; and the hash up to there."""
+    running, size = hashlib.sha256(), path.stat().st_size
+    found = Place(_next_number(places)), running.copy()
+    with path.open("rb") as file:
+        for place in sorted((place for place in places if 0 < place.size <= size), key=lambda one: one.size):
+            while data := file.read(min(_CHUNK_BYTES, place.size - file.tell())):
+                running.update(data)
+            if running.digest() == place.digest:
+                found = place, running.copy()
+    return found

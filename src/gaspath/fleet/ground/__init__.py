@@ -1,0 +1,1 @@
+"""The ground station: its store, its servers, retraining and the dashboard."""

@@ -1,0 +1,155 @@
+"""The station's keys: a certificate authority for the link, a key that signs models, and a login token."""
+
+import datetime
+import ipaddress
+import re
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+
+from gaspath.core.errors import GaspathError
+from gaspath.fleet.credentials import AUTHORITY, IDENTITY, SIGNER, write_private
+
+_AUTHORITY_KEY, _SIGNING_KEY, _STATION, _TOKEN = (
+    "authority.key",
+    "signing.key",
+    "station.pem",
+    "dashboard.token",
+)
+LONGEST_DAYS = 30 * 365
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_HOST = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,251}[a-z0-9])?")
+_PEM = serialization.Encoding.PEM
+# An on-board clock may be set wrong by a time zone.
+_EARLY = datetime.timedelta(days=1)
+_SHORTEST_TOKEN = 16
+
+
+@dataclass(frozen=True)
+class Authority:
+    folder: Path
+
+    def create(self) -> None:
+        key = ec.generate_private_key(ec.SECP256R1())
+        name = _name(f"gaspath ground {secrets.token_hex(4)}")
+        usage = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
+        builder = _builder(name, name, key, key, LONGEST_DAYS).add_extension(usage, critical=True)
+        builder = builder.add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+        write_private(self.folder / _AUTHORITY_KEY, _key_text(key))
+        write_private(self.certificate_file, builder.sign(key, hashes.SHA256()).public_bytes(_PEM))
+        write_private(self.folder / _SIGNING_KEY, _key_text(ed25519.Ed25519PrivateKey.generate()))
+        write_private(self.token_file, f"{secrets.token_urlsafe(32)}\n".encode())
+
+    @property
+    def certificate_file(self) -> Path:
+        return self.folder / AUTHORITY
+
+    @property
+    def token_file(self) -> Path:
+        return self.folder / _TOKEN
+
+    def token(self) -> str:
+        token = self.token_file.read_text("utf-8-sig").strip()
+        if len(token) < _SHORTEST_TOKEN:
+            raise GaspathError(
+                f"{self.token_file} must hold a token of {_SHORTEST_TOKEN} characters or more."
+            )
+        return token
+
+    def signing_key(self) -> ed25519.Ed25519PrivateKey:
+        key = serialization.load_pem_private_key((self.folder / _SIGNING_KEY).read_bytes(), None)
+        assert isinstance(key, ed25519.Ed25519PrivateKey)
+        return key
+
+    def station_identity(self, hosts: Iterable[str]) -> Path:
+        """The file with the station's certificate and key, made anew if it does not name these hosts."""
+        path, names = self.folder / _STATION, alternative_names(hosts)
+        if not path.exists() or names != (
+            x509.load_pem_x509_certificate(path.read_bytes())
+            .extensions.get_extension_for_class(type(names))
+            .value
+        ):
+            write_private(path, self._issue("gaspath ground", LONGEST_DAYS, names)[1])
+        return path
+
+    def engine_files(self, engine: str, days: float) -> tuple[x509.Certificate, dict[str, bytes]]:
+        """A new certificate, and the files for the engine's folder."""
+        certificate, identity = self._issue(engine, days)
+        signer = (
+            self.signing_key()
+            .public_key()
+            .public_bytes(_PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
+        )
+        return certificate, {
+            AUTHORITY: self.certificate_file.read_bytes(),
+            SIGNER: signer,
+            IDENTITY: identity,
+        }
+
+    def _issue(
+        self, subject: str, days: float, hosts: x509.SubjectAlternativeName | None = None
+    ) -> tuple[x509.Certificate, bytes]:
+        """A server's certificate if it has ``hosts``, else a client's: no engine can pose as the ground."""
+        issuer = x509.load_pem_x509_certificate(self.certificate_file.read_bytes())
+        signer = serialization.load_pem_private_key((self.folder / _AUTHORITY_KEY).read_bytes(), None)
+        assert isinstance(signer, ec.EllipticCurvePrivateKey)
+        key = ec.generate_private_key(ec.SECP256R1())
+        purpose = x509.ExtendedKeyUsageOID.SERVER_AUTH if hosts else x509.ExtendedKeyUsageOID.CLIENT_AUTH
+        builder = _builder(_name(subject), issuer.subject, key, signer, days)
+        builder = builder.add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+        builder = builder.add_extension(x509.ExtendedKeyUsage([purpose]), critical=False)
+        if hosts:
+            builder = builder.add_extension(hosts, critical=False)
+        certificate = builder.sign(signer, hashes.SHA256())
+        return certificate, certificate.public_bytes(_PEM) + _key_text(key)
+
+
+def alternative_names(hosts: Iterable[str]) -> x509.SubjectAlternativeName:
+    names: list[x509.GeneralName] = []
+    for host in dict.fromkeys(host.strip().lower() for host in (*hosts, *_LOOPBACK)):
+        try:
+            names.append(x509.IPAddress(ipaddress.ip_address(host)))
+        except ValueError:
+            if not _HOST.fullmatch(host):
+                raise GaspathError(
+                    f"{host!r} is no host name or address. Give it without https:// or a port."
+                ) from None
+            names.append(x509.DNSName(host))
+    return x509.SubjectAlternativeName(names)
+
+
+def _builder(
+    subject: x509.Name,
+    issuer: x509.Name,
+    key: ec.EllipticCurvePrivateKey,
+    signer: ec.EllipticCurvePrivateKey,
+    days: float,
+) -> x509.CertificateBuilder:
+    now = datetime.datetime.now(datetime.UTC)
+    builder = x509.CertificateBuilder(
+        issuer,
+        subject,
+        key.public_key(),
+        x509.random_serial_number(),
+        now - _EARLY,
+        now + datetime.timedelta(days),
+    )
+    # Python 3.13 verifies strictly, and wants both identifiers.
+    builder = builder.add_extension(
+        x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False
+    )
+    issuer_key = x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())
+    return builder.add_extension(issuer_key, critical=False)
+
+
+def _name(common: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, common)])
+
+
+def _key_text(key: ec.EllipticCurvePrivateKey | ed25519.Ed25519PrivateKey) -> bytes:
+    return key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())

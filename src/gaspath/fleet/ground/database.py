@@ -1,0 +1,97 @@
+"""Opening the store, on SQLite or PostgreSQL, and bringing its tables up to date."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from gaspath.core.errors import GaspathError
+from gaspath.fleet.ground.schema import REVISION
+
+FILE = "station.sqlite"
+_WAIT_SECONDS = 30
+
+
+class StoreError(GaspathError):
+    """The database is out of reach, full or damaged."""
+
+
+class Database:
+    def __init__(self, folder: Path, url: str) -> None:
+        self.url = _parsed(url) if url else sa.URL.create("sqlite", database=os.fspath(folder / FILE))
+        self._turn: AbstractContextManager[Any] = nullcontext()
+        if self.url.get_backend_name() == "sqlite":
+            # SQLite has one writer, and its own wait for the turn is a sleep that is far too long.
+            self._turn = threading.Lock()
+            self._pool = sa.create_engine(self.url, connect_args={"timeout": _WAIT_SECONDS}, pool_size=10)
+            sa.event.listen(self._pool, "connect", _prepare_sqlite)
+        else:
+            self._pool = sa.create_engine(self.url, connect_args={"connect_timeout": 10}, pool_size=10)
+        self._migrate()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self._explained(), self._pool.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One durable transaction. Start it by updating an engine's row, which locks out other writers."""
+        with self._turn, self._explained(), self._pool.begin() as connection:
+            yield connection
+
+    def close(self) -> None:
+        self._pool.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
+            raise StoreError(f"The store at {self.url.set(query={})} failed: {cause}") from error
+
+    def _migrate(self) -> None:
+        with self.read() as connection:
+            known = sa.inspect(connection).has_table("alembic_version")
+            if known and connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == REVISION:
+                return
+        from alembic import command, config, util
+
+        settings = config.Config()
+        settings.set_main_option("script_location", "gaspath.fleet.ground:migrations")
+        with self.write() as connection:
+            if connection.dialect.name == "sqlite":
+                # Python's driver begins no transaction for a change of tables.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            settings.attributes["connection"] = connection
+            try:
+                command.upgrade(settings, "head")
+            except util.CommandError as error:
+                raise GaspathError(
+                    f"The store was written by a newer gaspath ({error}). Upgrade gaspath."
+                ) from error
+
+
+def _parsed(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if url and url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url and url.get_backend_name() == "sqlite" and Path(url.database or "").is_absolute():
+        return url
+    raise GaspathError(
+        "The database is a URL such as postgresql://USER:PASSWORD@HOST/NAME or sqlite:////absolute/path. "
+        "Leave it out for a SQLite file in the station's folder."
+    )
+
+
+def _prepare_sqlite(connection: Any, _: object) -> None:
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,202 @@
+"""The endpoints that engines call. No path names an engine: the certificate alone says who is calling."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from typing import Annotated, Any
+
+import msgspec
+import sqlalchemy as sa
+from fastapi import FastAPI, HTTPException, Path, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.requests import ClientDisconnect
+
+from gaspath.core.errors import GaspathError
+from gaspath.fleet import protocol
+from gaspath.fleet.ground import intake
+from gaspath.fleet.ground.allowance import Allowance
+from gaspath.fleet.ground.database import StoreError
+from gaspath.fleet.ground.metrics import Metrics
+from gaspath.fleet.ground.schema import models
+from gaspath.fleet.ground.station import Station
+from gaspath.fleet.packing import TooLargeError, unpack
+from gaspath.fleet.protocol import MODEL_HEADER, PREFIX, Reply, Report
+from gaspath.fleet.service import Warnings
+
+SERIAL = "certificate_serial"
+"""Where the server puts the client certificate's serial number in a request's state."""
+_BODY_SECONDS = 300
+_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_STATUSES = {
+    intake.ForbiddenError: HTTPStatus.FORBIDDEN,
+    intake.ConflictError: HTTPStatus.CONFLICT,
+    TooLargeError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+}
+_ANSWERS: dict[int | str, dict[str, Any]] = {
+    403: {"description": "The certificate is revoked, replaced or expired."},
+    413: {"description": "Over a limit of size."},
+    429: {"description": "Over a limit of rate."},
+    503: {"description": "The store cannot be written. Send it again later."},
+}
+(_REPORT, _REPLY), SCHEMAS = msgspec.json.schema_components(
+    (Report, Reply), ref_template="#/components/schemas/{name}"
+)
+
+
+def link_app(station: Station, metrics: Metrics) -> FastAPI:
+    app = FastAPI(openapi_url=None, responses=_ANSWERS)
+    database, warn = station.database, Warnings()
+    allowances: dict[int, Allowance] = defaultdict(lambda: Allowance(station.settings))
+
+    @asynccontextmanager
+    async def admitted(request: Request) -> AsyncIterator[tuple[intake.Caller, Allowance]]:
+        caller = await asyncio.to_thread(intake.identify, database, request.scope["state"].get(SERIAL, ""))
+        request.state.engine, allowance = caller.name, allowances[caller.id]
+        if excess := allowance.excess():
+            raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, f"Over the limit of {excess}.")
+        allowance.spend(requests=1)
+        allowance.under_way += 1
+        try:
+            yield caller, allowance
+        finally:
+            allowance.under_way -= 1
+
+    async def refuse(request: Request, error: Exception) -> Response:
+        status, detail = _STATUSES.get(type(error), HTTPStatus.BAD_REQUEST), str(error)
+        if isinstance(error, HTTPException):
+            status, detail = HTTPStatus(error.status_code), error.detail
+        elif isinstance(error, RequestValidationError):
+            detail = f"The {error.errors()[0]['loc'][-1]} in the address is not valid."
+        elif isinstance(error, StoreError):
+            status = HTTPStatus.SERVICE_UNAVAILABLE
+        metrics.refusals.labels(status.value).inc()
+        warn(f"Refused {getattr(request.state, 'engine', 'a client')} with {status.value}: {detail}")
+        # Where the store is, is none of an engine's business.
+        detail = "The store is not available." if isinstance(error, StoreError) else detail
+        return JSONResponse({"detail": detail}, status)
+
+    for kind in (GaspathError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, refuse)
+
+    def store(caller: intake.Caller, outbox: str, first: int, body: bytes) -> int:
+        """The batch's unpacked size."""
+        with metrics.storing.time():
+            batch = unpack(body)
+            if intake.store_batch(database, caller.id, outbox, first, body, batch):
+                metrics.samples.inc(len(batch))
+                metrics.received.inc(len(body))
+        return 8 * len(batch) * (len(batch.samples.columns) + len(batch.results) + 1)
+
+    @app.put(
+        PREFIX + "/batches/{outbox}/{first}",
+        tags=["link"],
+        status_code=HTTPStatus.NO_CONTENT,
+        responses={
+            202: {"description": "The piece is held, and nothing is stored yet."},
+            409: {"description": "Other samples are stored under these numbers."},
+            416: {"description": "The pieces before this one are not held. Start again from 0."},
+        },
+        openapi_extra={"requestBody": {"required": True, "content": _BINARY}},
+    )
+    async def put_batch(
+        request: Request,
+        outbox: Annotated[str, Path(pattern="^[0-9a-f]{16}$")],
+        first: Annotated[int, Path(ge=0, le=protocol.LARGEST_COUNT)],
+        offset: Annotated[int, Query(ge=0)] = 0,
+        total: Annotated[int | None, Query(ge=1)] = None,
+    ) -> Response:
+        """Store a batch, or hold a piece of one of `total` bytes. The same bytes may come again."""
+        async with admitted(request) as (caller, allowance):
+            body = await read_body(request, protocol.BATCH_BYTES)
+            allowance.spend(size=len(body))
+            if total is not None:
+                body = _with_earlier_pieces(allowance, (outbox, first, total), offset, body)
+                if len(body) < total:
+                    return Response(status_code=HTTPStatus.ACCEPTED)
+            size = protocol.UNPACKED_BYTES
+            try:
+                size = await asyncio.to_thread(store, caller, outbox, first, body)
+            finally:
+                allowance.spend(size=size)
+            allowance.upload, allowance.pieces = None, bytearray()
+        return Response(status_code=HTTPStatus.NO_CONTENT, headers={MODEL_HEADER: str(caller.published)})
+
+    @app.post(
+        PREFIX + "/reports",
+        tags=["link"],
+        responses={200: {"content": {"application/json": {"schema": _REPLY}}}},
+        openapi_extra={
+            "requestBody": {"required": True, "content": {"application/json": {"schema": _REPORT}}}
+        },
+    )
+    async def post_report(request: Request) -> Response:
+        """Take the agent's state and its events. An event that comes again is stored once."""
+        async with admitted(request) as (caller, allowance):
+            body = await read_body(request, protocol.REPORT_BYTES)
+            allowance.spend(size=len(body))
+            try:
+                report = msgspec.json.decode(body, type=Report)
+            except (msgspec.DecodeError, ValueError, RecursionError) as error:
+                raise GaspathError(f"The report is damaged: {error}.") from error
+            await asyncio.to_thread(intake.store_report, database, caller.id, report)
+        return Response(msgspec.json.encode(Reply(caller.published)), media_type="application/json")
+
+    def signed_model(engine: int, version: int) -> bytes | None:
+        with database.read() as db:
+            return db.scalar(sa.select(models.c.signed).filter_by(engine=engine, version=version))
+
+    @app.get(
+        PREFIX + "/models/{version}",
+        tags=["link"],
+        response_class=Response,
+        responses={200: {"content": _BINARY}},
+    )
+    async def get_model(
+        request: Request,
+        version: Annotated[int, Path(ge=1, lt=2**31)],
+        offset: Annotated[int, Query(ge=0)] = 0,
+    ) -> Response:
+        """The caller's own signed model, from byte `offset` on."""
+        async with admitted(request) as (caller, allowance):
+            signed = await asyncio.to_thread(signed_model, caller.id, version)
+            if signed is None:
+                raise HTTPException(
+                    HTTPStatus.NOT_FOUND, f"There is no model version {version} for this engine."
+                )
+            allowance.spend(size=len(signed))
+        return Response(signed[offset:], media_type="application/octet-stream")
+
+    return app
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """Stops at the limit, whatever length the client declared."""
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise HTTPException(
+                        HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The request has more than {limit:,} bytes."
+                    )
+    except (ClientDisconnect, TimeoutError) as error:
+        raise HTTPException(HTTPStatus.REQUEST_TIMEOUT, "The request broke off.") from error
+    return bytes(body)
+
+
+def _with_earlier_pieces(
+    allowance: Allowance, upload: tuple[str, int, int], offset: int, piece: bytes
+) -> bytes:
+    if max(upload[2], offset + len(piece)) > protocol.BATCH_BYTES:
+        raise TooLargeError(f"The batch has more than {protocol.BATCH_BYTES:,} bytes.")
+    if allowance.upload != upload:
+        allowance.upload, allowance.pieces = upload, bytearray()
+    if offset > len(allowance.pieces):
+        raise HTTPException(HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE, "The earlier pieces are not held.")
+    # A piece from a connection that has dropped may arrive after its successor, so none cuts the others off.
+    allowance.pieces[offset : offset + len(piece)] = piece
+    return bytes(allowance.pieces[: offset + len(piece)])

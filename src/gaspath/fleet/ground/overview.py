@@ -1,0 +1,155 @@
+"""What the dashboard, its API and ``ground status`` show. Every query is bounded."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from gaspath.fleet.ground.latency import Latency, fit_latency
+from gaspath.fleet.ground.publishing import STAGED
+from gaspath.fleet.ground.schema import engines, events, flights, models
+from gaspath.fleet.ground.station import Station
+from gaspath.fleet.ground.stored import flight_bodies, latest_flights, runs
+from gaspath.fleet.samples import Batch
+
+_LISTED, _CHARTED_FLIGHTS, _RECENT_SAMPLES = 50, 500, 2400
+
+
+@dataclass(frozen=True)
+class EngineState:
+    """Moments are seconds since 1970."""
+
+    name: str
+    revoked: bool
+    expires: float | None
+    last_contact: float | None
+    flying: bool
+    samples: int
+    backlog: int
+    malformed: int
+    lost: int
+    drift: float | None
+    unit: str | None
+    published: int
+    on_board: int | None
+    staged_on_board: int | None
+    status: str | None
+    """The gravest in the latest flight."""
+    retrained: bool
+    """Whether a retrained model waits to be published."""
+    remaining_life: float | None
+    life_unit: str | None
+
+
+@dataclass(frozen=True)
+class _Record:
+    @classmethod
+    def of(cls, row: Any) -> Self:
+        return cls(*(getattr(row, field.name) for field in fields(cls)))
+
+
+@dataclass(frozen=True)
+class EventRecord(_Record):
+    engine_name: str
+    clock: float
+    kind: str
+    text: str
+    flight: int
+    time: float | None
+    samples: int
+
+
+@dataclass(frozen=True)
+class FlightRecord(_Record):
+    number: int
+    samples: int
+    received: float
+    model: int | None
+    status: str | None
+    drift: float | None
+    drift_low: float | None
+    drift_high: float | None
+
+
+@dataclass(frozen=True)
+class ModelRecord(_Record):
+    role: str
+    version: int | None
+    created: float
+    note: str
+
+
+@dataclass(frozen=True)
+class FleetView:
+    engines: list[EngineState]
+    events: list[EventRecord]
+    """The latest, newest first."""
+
+
+@dataclass(frozen=True)
+class EngineView:
+    engine: EngineState
+    flights: list[FlightRecord]
+    events: list[EventRecord]
+    gaps: list[EventRecord]
+    models: list[ModelRecord]
+    retraining: str | None
+    """What the last retraining found."""
+    transfers: list[list[float]]
+    latency: Latency | None
+    life: dict[str, Any] | None
+
+
+_EVENTS = (
+    sa.select(events, engines.c.name.label("engine_name"))
+    .join(engines)
+    .order_by(events.c.id.desc())
+    .limit(_LISTED)
+)
+_STATES = sa.select(
+    *(engines.c[field.name] for field in fields(EngineState) if field.name in engines.c),
+    sa.select(flights.c.status)
+    .filter_by(engine=engines.c.id)
+    .order_by(flights.c.number.desc())
+    .limit(1)
+    .scalar_subquery(),
+    sa.exists().where(models.c.engine == engines.c.id, models.c.role == STAGED).label("retrained"),
+    engines.c.life["latest"].as_float().label("remaining_life"),
+    engines.c.life["unit"].as_string().label("life_unit"),
+).order_by(engines.c.key)
+
+
+def fleet_view(station: Station) -> FleetView:
+    with station.database.read() as db:
+        states = [EngineState(*row) for row in db.execute(_STATES)]
+        return FleetView(states, [*map(EventRecord.of, db.execute(_EVENTS))])
+
+
+def engine_view(station: Station, name: str) -> EngineView:
+    row = station.engine(name)
+    own_events = _EVENTS.where(events.c.engine == row.id)
+    listed = sa.select(*(models.c[field.name] for field in fields(ModelRecord))).filter_by(engine=row.id)
+    with station.database.read() as db:
+        return EngineView(
+            EngineState(*db.execute(_STATES.where(engines.c.id == row.id)).one()),
+            [*map(FlightRecord.of, latest_flights(db, row.id, _CHARTED_FLIGHTS))],
+            [*map(EventRecord.of, db.execute(own_events))],
+            [*map(EventRecord.of, db.execute(own_events.where(events.c.kind == "gap")))],
+            [*map(ModelRecord.of, db.execute(listed.order_by(models.c.id.desc()).limit(_LISTED)))],
+            row.retraining,
+            row.transfers or [],
+            fit_latency(row.transfers or []),
+            row.life,
+        )
+
+
+def recent_samples(station: Station, name: str) -> Batch | None:
+    """The end of the engine's latest flight."""
+    engine = station.engine(name).id
+    with station.database.read() as db:
+        bodies = [
+            body
+            for flight in latest_flights(db, engine, 1)
+            for body in flight_bodies(db, flight, _RECENT_SAMPLES)
+        ]
+    return [None, *runs(bodies)][-1]

@@ -1,0 +1,141 @@
+"""Retraining each engine's published model on its stored flights, here or on a cluster."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.parallel import spread
+from gaspath.core.progress import track
+from gaspath.fleet.ground.publishing import add_version, file_of, locked, model_from, stage
+from gaspath.fleet.ground.schema import engines, models
+from gaspath.fleet.ground.station import Engine, Station
+from gaspath.fleet.ground.stored import flight_bodies, latest_flights, longest_run
+from gaspath.fleet.protocol import one_line
+
+_MOST_SAMPLES = 2_000_000
+
+
+@dataclass(frozen=True)
+class RetrainOptions:
+    auto_publish: bool = False
+    scheduler: str | None = None
+    flights: int = 24
+    """How many of the latest flights to learn from."""
+    forgetting: float = 0.9
+    """What a flight counts for, beside the one after it."""
+    penalty: float = 1e-4
+    threshold: float = 0.05
+    """The least gain on the held-out flights for which a model is staged."""
+
+    def __post_init__(self) -> None:
+        if not (
+            0 < self.forgetting <= 1 and self.penalty > 0 and 0 <= self.threshold < 1 and self.flights > 0
+        ):
+            raise GaspathError(
+                "Retraining needs 0 < --forgetting <= 1, 0 <= --threshold < 1, "
+                "and --penalty and --flights above 0."
+            )
+
+
+@dataclass(frozen=True)
+class Retraining:
+    engine: str
+    outcome: str
+    """``kept``, ``staged`` or ``published``."""
+    gain: float | None
+    version: int
+    """The published version afterwards."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class _Job:
+    model: bytes | None
+    flights: list[list[bytes]]
+    options: RetrainOptions
+
+
+@dataclass(frozen=True)
+class _Result:
+    reason: str
+    gain: float | None = None
+    model: bytes | None = None
+
+
+def retrain(
+    station: Station, options: RetrainOptions | None = None, names: Sequence[str] | None = None
+) -> list[Retraining]:
+    """One round for the engines named, or for all that are not revoked."""
+    options = options or RetrainOptions()
+    with station.database.read() as db:
+        active = db.execute(sa.select(engines).filter_by(revoked=False).order_by(engines.c.key)).all()
+    rows = active if names is None else [station.engine(name) for name in names]
+    results = track(spread(_work, _jobs(station, rows, options), options.scheduler), "Retraining", len(rows))
+    return [_settle(station, row, result, options) for row, result in zip(rows, results, strict=True)]
+
+
+def due(station: Station, seconds: float) -> list[str]:
+    """The engines with new samples whose model was last published or retrained that long ago."""
+    column = engines.c
+    waited = column.retrained_at < time.time() - seconds
+    query = (
+        sa.select(column.name)
+        .filter_by(revoked=False)
+        .where(waited, column.samples > column.retrained_samples)
+    )
+    with station.database.read() as db:
+        return list(db.scalars(query))
+
+
+def _jobs(station: Station, rows: Sequence[Engine], options: RetrainOptions) -> Iterator[_Job]:
+    for row in rows:
+        with station.database.read() as db:
+            model = db.scalar(sa.select(models.c.file).filter_by(engine=row.id, version=row.published))
+            chosen = latest_flights(db, row.id, options.flights) if model else []
+            while sum(flight.samples for flight in chosen[1:]) >= _MOST_SAMPLES:
+                del chosen[0]
+            bodies = [flight_bodies(db, flight, _MOST_SAMPLES) for flight in chosen]
+        yield _Job(model, bodies, options)
+
+
+def _work(job: _Job) -> _Result:
+    """Bytes in and bytes out: a worker needs neither the store nor the keys."""
+    if job.model is None:
+        return _Result("No sensor model is published for this engine.")
+    from gaspath.sensor.retraining import retrain as retrain_model
+
+    model, options = model_from(job.model), job.options
+    tables = [longest_run(bodies).samples.table() for bodies in job.flights if bodies]
+    needed = list(model.channels.column_units)
+    readable = [table for table in tables if all(table.has(name) for name in needed)]
+    try:
+        found = retrain_model(
+            model,
+            readable or tables,
+            forgetting=options.forgetting,
+            penalty=options.penalty,
+            threshold=options.threshold,
+        )
+    except GaspathError as error:
+        return _Result(str(error))
+    return _Result(found.reason, found.gain, file_of(found.model) if found.accepted else None)
+
+
+def _settle(station: Station, before: Engine, result: _Result, options: RetrainOptions) -> Retraining:
+    outcome, reason = "kept", one_line(result.reason)
+    with station.database.write() as db:
+        engine = locked(db, before.id)
+        version = engine.published
+        if version != before.published:
+            reason = "Another model was published meanwhile."
+        elif result.model and options.auto_publish:
+            outcome, version = "published", add_version(station, db, engine, result.model, reason)
+        elif result.model:
+            outcome = "staged"
+            stage(db, engine, result.model, reason)
+        done = {"retrained_at": time.time(), "retrained_samples": before.samples, "retraining": reason}
+        db.execute(sa.update(engines).filter_by(id=engine.id).values(**done))
+    return Retraining(engine.name, outcome, result.gain, version, reason)

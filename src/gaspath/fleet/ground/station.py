@@ -1,0 +1,124 @@
+"""A ground station's folder, and the engines that it knows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.fleet.credentials import AUTHORITY, IDENTITY, Credentials, write_private
+from gaspath.fleet.ground.authority import LONGEST_DAYS, Authority, alternative_names
+from gaspath.fleet.ground.database import Database
+from gaspath.fleet.ground.schema import certificates, engines
+from gaspath.fleet.ground.settings import FILE, Settings, load_settings
+from gaspath.fleet.protocol import check_engine_id
+
+# A certificate's states. The first use of a new one retires those before it.
+NEW, IN_USE, REPLACED, REVOKED = "new", "in use", "replaced by a newer one", "revoked"
+Engine = sa.Row[Any]
+
+
+@dataclass(frozen=True)
+class Station:
+    """Close it, or use it in a ``with`` block."""
+
+    folder: Path
+    settings: Settings
+    database: Database
+
+    @classmethod
+    def create(
+        cls,
+        folder: str | Path,
+        database: str | None = None,
+        hosts: Sequence[str] = (),
+        *,
+        simulated: bool = False,
+    ) -> Self:
+        """Make the keys and the store. ``hosts`` are the names by which engines will reach the station."""
+        folder, settings = (
+            Path(folder),
+            Settings(database=database or "", hosts=tuple(hosts), simulated=simulated),
+        )
+        if (folder / FILE).exists() or Authority(folder).certificate_file.exists():
+            raise GaspathError(
+                f"{folder} holds a station's or an engine's keys already. Name another folder."
+            )
+        alternative_names(hosts)
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        station = cls(folder, settings, Database(folder, settings.database))
+        station.authority.create()
+        station.authority.station_identity(hosts)
+        settings.save(folder)
+        return station
+
+    @classmethod
+    def open(cls, folder: str | Path) -> Self:
+        settings = load_settings(Path(folder))
+        return cls(Path(folder), settings, Database(Path(folder), settings.database))
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def authority(self) -> Authority:
+        return Authority(self.folder)
+
+    def engine(self, name: str) -> Engine:
+        """The engine's row. Letter case does not tell engines apart."""
+        with self.database.read() as db:
+            if row := db.execute(sa.select(engines).filter_by(key=check_engine_id(name).lower())).first():
+                return row
+            known = db.scalars(sa.select(engines.c.name).order_by(engines.c.key)).all()
+        hint = did_you_mean(name, known) if known else "Add it with 'gaspath ground enroll'."
+        raise GaspathError(f"The station has no engine '{name}'. {hint}")
+
+    def enroll(self, name: str, folder: str | Path, days: float = 730) -> Credentials:
+        """Write an engine's credentials. Enrolling again renews them, and keeps the outbox in ``folder``."""
+        folder, key = Path(folder), check_engine_id(name).lower()
+        if not 0 < days <= LONGEST_DAYS:
+            raise GaspathError(f"A certificate lasts for more than 0 and at most {LONGEST_DAYS} days.")
+        self._check_edge_folder(folder, key)
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        with self.database.write() as db:
+            if not db.execute(sa.update(engines).filter_by(key=key).values(revoked=False)).rowcount:
+                db.execute(sa.insert(engines).values(name=name, key=key))
+            engine = db.execute(sa.select(engines).filter_by(key=key)).one()
+            certificate, files = self.authority.engine_files(engine.name, days)
+            expires, serial = certificate.not_valid_after_utc.timestamp(), f"{certificate.serial_number:x}"
+            db.execute(
+                sa.insert(certificates).values(engine=engine.id, serial=serial, expires=expires, state=NEW)
+            )
+            if engine.last_contact is None:
+                db.execute(sa.update(engines).filter_by(key=key).values(expires=expires))
+        for file, data in files.items():
+            write_private(folder / file, data)
+        return Credentials.load(folder)
+
+    def revoke(self, name: str) -> None:
+        """Refuse all the engine's certificates from the next request on. Its data stays."""
+        engine = self.engine(name)
+        with self.database.write() as db:
+            db.execute(sa.update(engines).filter_by(id=engine.id).values(revoked=True))
+            db.execute(sa.update(certificates).filter_by(engine=engine.id).values(state=REVOKED))
+
+    def _check_edge_folder(self, folder: Path, key: str) -> None:
+        if (folder / FILE).exists():
+            raise GaspathError(
+                f"{folder} holds a station's keys, which must not go on board. Name another folder."
+            )
+        if not (folder / IDENTITY).exists():
+            return
+        holder = Credentials.load(folder).engine
+        if (folder / AUTHORITY).read_bytes() != self.authority.certificate_file.read_bytes():
+            raise GaspathError(f"{folder} belongs to an engine of another station. Name another folder.")
+        if holder.lower() != key:
+            raise GaspathError(f"{folder} belongs to engine {holder}. Give each engine a folder of its own.")

@@ -1,0 +1,88 @@
+"""Reading stored samples back: by flight, the latest few, or all as a table."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import polars as pl
+import sqlalchemy as sa
+
+from gaspath.core.errors import GaspathError
+from gaspath.core.progress import track
+from gaspath.files.names import key
+from gaspath.files.table import Table
+from gaspath.files.units import same_unit
+from gaspath.fleet.ground.schema import batches, flights
+from gaspath.fleet.ground.station import Station
+from gaspath.fleet.packing import unpack
+from gaspath.fleet.samples import RESULTS, Batch, frame_of, join, texts
+
+Flight = sa.Row[Any]
+_ADDED = ("flight", "model_version", *RESULTS, "status")
+
+
+def latest_flights(db: sa.Connection, engine: int, count: int | None = None) -> list[Flight]:
+    """The engine's last ``count`` flights, or all, oldest first."""
+    query = sa.select(flights).filter_by(engine=engine).order_by(flights.c.number.desc()).limit(count)
+    return list(reversed(db.execute(query).all()))
+
+
+def flight_bodies(db: sa.Connection, flight: Flight, last: int | None = None) -> list[bytes]:
+    """The flight's packed batches in order; with ``last``, those that start among so many last samples."""
+    start = flight.first if last is None else max(flight.first, flight.next - last)
+    query = sa.select(batches.c.body).filter_by(outbox=flight.outbox).order_by(batches.c.first)
+    return list(db.scalars(query.where(batches.c.first >= start, batches.c.first < flight.next)))
+
+
+def runs(bodies: Iterable[bytes]) -> Iterator[Batch]:
+    """The batches, joined wherever their columns allow."""
+    return (join(list(alike)) for _, alike in groupby(map(unpack, bodies), lambda batch: batch.shape))
+
+
+def longest_run(bodies: Iterable[bytes]) -> Batch:
+    return max(runs(bodies), key=len)
+
+
+def export(station: Station, engine: str, first_flight: int = 0, last_flight: int | None = None) -> Table:
+    """Each stored sample once, in order: the source's columns, then the corrector's."""
+    row, frames = station.engine(engine), []
+    units: dict[str, str | None] = {}
+    with station.database.read() as db:
+        chosen = [
+            flight
+            for flight in latest_flights(db, row.id)
+            if first_flight <= flight.number and (last_flight is None or flight.number <= last_flight)
+        ]
+        for flight in track(chosen, "Exporting"):
+            frames += [_frame(batch, flight.number, units) for batch in runs(flight_bodies(db, flight))]
+    if not frames:
+        raise GaspathError(
+            f"The station has no samples of {row.name}{' in those flights' * bool(row.samples)}."
+        )
+    frame = pl.concat(frames, how="diagonal_relaxed")
+    frame = frame.select(sorted(frame.columns, key=lambda name: name in _ADDED))
+    notes = (f"{row.lost:,} samples of {row.name} could not be kept: see its gaps.",) if row.lost else ()
+    return Table(frame, {name: unit for name, unit in units.items() if unit}, notes=notes)
+
+
+def _frame(batch: Batch, flight: int, units: dict[str, str | None]) -> pl.DataFrame:
+    """A column whose unit differs from that in ``units`` gets a name of its own."""
+    samples, count = batch.samples, len(batch)
+    source = {f"source_{name}" if key(name) in map(key, _ADDED) else name: name for name in samples.columns}
+    described = [(new, samples.columns[old], samples.units.get(old)) for new, old in source.items()]
+    described += [(name, batch.results[name], batch.unit) for name in RESULTS if batch.results]
+    columns = {}
+    for name, values, unit in described:
+        if not same_unit(units.setdefault(name, unit) or "", unit or ""):
+            name = f"{name}_{unit or 'no unit'}"
+            units[name] = unit
+        columns[name] = values
+    frame = frame_of(columns | {"status": batch.results.get("status", texts([""] * count))})
+    labels = (
+        pl.Series("flight", np.full(count, flight)),
+        pl.repeat(batch.model, count, dtype=pl.Int64, eager=True),
+    )
+    return frame.insert_column(len(source), labels[0]).insert_column(
+        len(source) + 1, labels[1].alias("model_version")
+    )

@@ -1,0 +1,58 @@
+"""An engine's state in words, for the dashboard and the command alike."""
+
+import time
+from collections.abc import Sequence
+
+from gaspath.files.names import listed
+from gaspath.fleet.ground.overview import EngineState
+
+_SPANS = (("d", 86_400), ("h", 3600), ("min", 60))
+_RENEWAL_SECONDS = 30 * 86_400
+_FINDINGS = {"drift": "sensor drift", "sensor_fault": "sensor fault", "engine_shift": "engine shift"}
+
+
+def since(moment: float | None) -> str:
+    if moment is None:
+        return "never"
+    seconds = max(time.time() - moment, 0.0)
+    unit, size = next(((unit, size) for unit, size in _SPANS if seconds >= 2 * size), ("s", 1))
+    return f"{seconds / size:.0f} {unit} ago"
+
+
+def drift_text(engine: EngineState) -> str:
+    return "–" if engine.drift is None else f"{round(engine.drift, 1) + 0.0:+.1f} {engine.unit or ''}".strip()
+
+
+def life_text(engine: EngineState) -> str:
+    return "–" if engine.remaining_life is None else f"{engine.remaining_life:,.0f} {engine.life_unit}"
+
+
+def model_text(engine: EngineState) -> str:
+    current = {None: "none", 0: "local"}.get(engine.on_board, f"v{engine.on_board}")
+    if engine.published in (0, engine.on_board):
+        return current
+    stage = "next flight" if engine.staged_on_board == engine.published else "published"
+    return f"{current}, v{engine.published} {stage}"
+
+
+def concerns(engine: EngineState) -> list[str]:
+    """What the operator may have to act on."""
+    if engine.revoked:
+        return []
+    left = (engine.expires or 0.0) - time.time()
+    found = {
+        _FINDINGS.get(engine.status or "", ""): engine.status in _FINDINGS,
+        "gaps": engine.lost > 0,
+        "a retrained model is staged": engine.retrained,
+        "certificate expires soon" if left > 0 else "certificate expired": left < _RENEWAL_SECONDS,
+    }
+    return [text for text, holds in found.items() if holds]
+
+
+def summary(engines: Sequence[EngineState]) -> str:
+    if not engines:
+        return "No engine is enrolled yet. Add one with 'gaspath ground enroll'."
+    heard, samples = sum(one.last_contact is not None for one in engines), sum(one.samples for one in engines)
+    urgent = [f"{one.name} ({', '.join(found)})" for one in engines if (found := concerns(one))]
+    verdict = f"Look at {listed(urgent, 4)}." if urgent else "None needs attention."
+    return f"Engines that have reported: {heard:,} of {len(engines):,}, with {samples:,} samples. {verdict}"

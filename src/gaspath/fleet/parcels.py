@@ -1,0 +1,84 @@
+"""A sensor model on its way to one engine: signed, numbered, and with the answers to a self-test."""
+
+import msgspec
+import numpy as np
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from gaspath.core.errors import GaspathError
+from gaspath.fleet.correcting import correct
+from gaspath.fleet.packing import pack, unpack
+from gaspath.fleet.protocol import Version
+from gaspath.fleet.samples import RESULTS, Batch, Samples
+from gaspath.sensor.model import SensorModel
+
+FORMAT = 1
+_SIGNATURE_BYTES, _TRIAL_ROWS = 64, 200
+# Of the bound on corrections. Two machines' arithmetic agrees far better than this.
+_TOLERANCE = 1e-4
+
+
+class Parcel(msgspec.Struct, frozen=True):
+    format: int
+    engine: str
+    version: Version
+    model: bytes
+    """The model file."""
+    trial: bytes
+    """A packed batch: samples, and what the model made of them on the ground."""
+
+
+def sign(key: Ed25519PrivateKey, engine: str, version: int, file: bytes, model: SensorModel) -> bytes:
+    content = msgspec.msgpack.encode(Parcel(FORMAT, engine, version, file, pack(trial(model))))
+    return key.sign(content) + content
+
+
+def verify(signed: bytes, signer: Ed25519PublicKey, engine: str, highest: int) -> Parcel:
+    """The parcel, if the ground signed it for this engine and it is newer than version ``highest``."""
+    signature, content = signed[:_SIGNATURE_BYTES], signed[_SIGNATURE_BYTES:]
+    try:
+        signer.verify(signature, content)
+    except InvalidSignature as error:
+        raise GaspathError("its signature fails, so it was altered or is not from this ground") from error
+    if msgspec.msgpack.decode(content)["format"] > FORMAT:
+        raise GaspathError("it was signed by a newer gaspath; upgrade the agent")
+    parcel = msgspec.msgpack.decode(content, type=Parcel)
+    if parcel.engine != engine:
+        raise GaspathError(f"it was signed for another engine, {parcel.engine}")
+    if parcel.version <= highest:
+        raise GaspathError(
+            f"its version, {parcel.version}, is not above {highest}, which was accepted before"
+        )
+    return parcel
+
+
+def trial(model: SensorModel, samples: Samples | None = None) -> Batch:
+    """The model's results, from a fresh state, for ``samples`` or else a sweep of its training range."""
+    return correct(model, model.init(), samples or _sweep(model), model.channels.engines[0])[1]
+
+
+def check_trial(model: SensorModel, expected: Batch) -> None:
+    """Refuse a model that does not compute here what it did where ``expected`` was made."""
+    found, tolerance = trial(model, expected.samples).results, _TOLERANCE * model.corrector.bound
+    for name in RESULTS:
+        if not np.isfinite(found[name]).all():
+            raise GaspathError(f"its self-test gives '{name}' values that are not numbers")
+        if not np.allclose(found[name], expected.results[name], rtol=0, atol=tolerance):
+            raise GaspathError(f"its self-test gives other '{name}' values here than on the ground")
+
+
+def self_test(model: SensorModel, parcel: Parcel | None = None) -> None:
+    check_trial(model, unpack(parcel.trial) if parcel else trial(model))
+
+
+def _sweep(model: SensorModel) -> Samples:
+    channels, share = model.channels, np.linspace(0.3, 0.8, _TRIAL_ROWS)
+    time = np.arange(_TRIAL_ROWS) * model.corrector.clock.period
+    columns = {
+        name: (column.low or 0.0) * (1 - share) + (column.high or 0.0) * share
+        for column in model.card.columns
+        for name in channels.spelled(column.name)
+    }
+    columns |= {channels.time: time} if channels.time else {}
+    columns |= dict.fromkeys(channels.spelled(channels.serial) if channels.serial else (), time * np.nan)
+    return Samples(columns, {}, time, channels.time)
