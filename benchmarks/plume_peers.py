@@ -8,11 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from gaspath.plume.autoencoder import BATCH_SIZE, EPOCHS, LEARNING_RATE, NOISE, train_autoencoder
 from gaspath.plume.clustering import ward
 from gaspath.plume.naidn import HIDDEN_SIZES, LATENT_SIZE, UnitRange, choose_key_points, encode
-
-# gaspath's settings, repeated here so that PyTorch's process does not pay for importing JAX.
-EPOCHS, BATCH_SIZE, LEARNING_RATE, NOISE = 200, 32, 1e-3, 0.1
 
 
 def clusters(values, deep):
@@ -21,16 +19,8 @@ def clusters(values, deep):
 
 
 def naidn_in_gaspath(values):
-    from gaspath.plume import autoencoder
-
-    assert (autoencoder.EPOCHS, autoencoder.BATCH_SIZE, autoencoder.LEARNING_RATE, autoencoder.NOISE) == (
-        EPOCHS,
-        BATCH_SIZE,
-        LEARNING_RATE,
-        NOISE,
-    )
     normalised = UnitRange.of(values)(values)
-    network = autoencoder.train_autoencoder(normalised, 0)
+    network = train_autoencoder(normalised, 0)
     return clusters(values, encode(np, network.encoder, normalised)), network.reconstruct(normalised)
 
 

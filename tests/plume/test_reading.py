@@ -161,6 +161,11 @@ def test_names_that_look_like_an_axis_or_a_number(tmp_path):
     assert names("cm-1,idle,lambda 0.9\n1000,1,5\n1100,2,7\n1200,3,6\n") == ("idle", "lambda 0.9")
     assert names("a,b,cm-1\n5,1,1000\n7,2,1100\n6,4,1200\n") == ("a", "b")
     assert names("pixel,cm-1,a\n5,1000,1\n6,1100,3\n7,1200,2\n") == ("a",)
+    assert names("spectrum,900,950,975\nrun 1,5,1,2\nrun 2,7,2,3\nrun 3,6,4,1\n") == (
+        "run 1",
+        "run 2",
+        "run 3",
+    )
     assert names("wavenumber,1000,1100,1200\n1,1,2,3\n2,2,3,4\n3,2,3,4\n") == ("1", "2", "3")
     wide = ",".join(["spectrum", *map(str, range(1000, 1400))]) + f"\n001{',1.5' * 400}\n002{',2.5' * 400}\n"
     assert names(wide) == names(f"{wide}Mean{',2' * 400}\n") == ("001", "002")

@@ -6,10 +6,12 @@ from sklearn.metrics import precision_recall_fscore_support
 
 import gaspath
 from gaspath import GaspathError, plume
+from gaspath.learning.layers import init_mlp, mlp
+from gaspath.plume.autoencoder import gradients, train_autoencoder
 from gaspath.plume.clustering import score, score_clusters, ward
 from gaspath.plume.explanation import explain
 from gaspath.plume.learner import folds_of
-from gaspath.plume.naidn import UnitRange, choose_key_points
+from gaspath.plume.naidn import UnitRange, choose_key_points, elu, encode
 from gaspath.plume.transfer import Gas, LineByLine, air
 
 STATES = np.arange(60) % 2
@@ -208,9 +210,27 @@ def test_key_points_follow_equations_3_to_5():
     assert choose_key_points(values, np.arange(80)).tolist() == sorted(np.argsort(sums)[-15:])
 
 
-def test_naidn_is_the_published_network(campaign, tmp_path):
-    from gaspath.plume.autoencoder import train_autoencoder
+def test_gradients_agree_with_automatic_differentiation():
+    import jax
+    import jax.numpy as jnp
 
+    rng, sizes = np.random.default_rng(0), (9, 8, 7, 6, 3)
+    layers = [*init_mlp(rng, sizes, batch_norm=True), *init_mlp(rng, sizes[::-1])]
+    layers = jax.tree.map(lambda own: own + rng.normal(0, 0.2, own.shape).astype(np.float32), layers)
+    noisy, clean = rng.standard_normal((2, 12, 9), np.float32)
+
+    def equation_12(layers):
+        rebuilt = mlp(jnp, layers[4:], encode(jnp, layers[:4], noisy), elu)
+        return jnp.mean(jnp.sum((rebuilt - clean) ** 2, axis=1))
+
+    for ours, theirs in zip(
+        gradients(layers, noisy, clean), jax.jit(jax.grad(equation_12))(layers), strict=True
+    ):
+        for name, expected in theirs.items():
+            np.testing.assert_allclose(ours[name], expected, atol=2e-4, rtol=1e-3)
+
+
+def test_naidn_is_the_published_network(campaign, tmp_path):
     spectra, truth = campaign
     result = plume.fit(spectra, 2, method="naidn")
     naidn, values = result.model.judge.classifier.naidn, result.training.sample.values

@@ -10,6 +10,7 @@ from gaspath.core.errors import GaspathError, choose
 from gaspath.core.progress import track
 from gaspath.core.types import Array
 from gaspath.files.model_file import Column, ModelCard
+from gaspath.plume.autoencoder import fit_naidn
 from gaspath.plume.clustering import CLUSTERERS, cluster, score
 from gaspath.plume.components import Components, Sample, decompose
 from gaspath.plume.discovery import discover
@@ -34,8 +35,6 @@ class Learner:
         self.sample, self.seed = sample, seed
         self.basis: Naidn | Components
         if method == "naidn":
-            from gaspath.plume.autoencoder import fit_naidn
-
             self.basis = fit_naidn(sample.values, places, seed)
         else:
             self.basis = decompose(sample, max(SIZES))

@@ -1,5 +1,5 @@
 """NAIDN's features, as in "A Dual-Branch Feature Construction for Hot Jet Remote Sensing of a Certain
-Aero-Engine Under Diverse Operating Conditions". Computing them needs only NumPy."""
+Aero-Engine Under Diverse Operating Conditions"."""
 
 from dataclasses import dataclass
 from typing import Any
