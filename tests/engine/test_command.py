@@ -4,10 +4,12 @@ import json
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from gaspath import engine
+from gaspath.engine.map_charts import extremes
 
 COLUMNS = "fuel_flow speed T4 thrust shaft_power air_flow T3 P3 T45 T5 T7 turbine_pressure_ratio surge_margin"
 
@@ -142,6 +144,33 @@ def test_calibrate_prints_its_mapping_and_writes_the_engine_that_it_scored(run, 
     )
     olympus = (data / "deck" / "olympus.xlsx", "--fuel-density", 800, "--map", mapping)
     assert "no change found" in run("engine", "diagnose", "olympus.toml", *olympus).err
+
+
+def test_diagnose_gives_a_row_per_group_and_a_worn_engine(run, checks):
+    jet, random = engine.load_engine("turbojet"), np.random.default_rng(0)
+    runs = (
+        checks.noisy_run(jet, checks.SENSORS["turbojet"], 20, random, turbine_flow_change=change)
+        .to_frame()
+        .to_pandas()
+        .assign(**{"Serial": "A7", "age [h]": hours})
+        for hours, change in ((0, 0), (500.5, 0.02))
+    )
+    pd.concat(runs).to_csv("runs.csv", index=False)
+    options = ("--by", "serial,age", "--wide", "-o", "health.csv", "--save", "worn.toml")
+    run("engine", "diagnose", "turbojet", "runs.csv", *options)
+    table = pd.read_csv("health.csv")
+    assert table[["Serial", "age [h]"]].to_numpy().tolist() == [["A7", 0], ["A7", 500.5]]
+    assert table["turbine_flow_change [%]"].tolist() == pytest.approx([0, 2], abs=0.3)
+    assert engine.load_engine("worn.toml").health.turbine_flow_change == pytest.approx(0.02, abs=0.003)
+    assert "500.5: no change found" in run("engine", "diagnose", "worn.toml", "runs.csv", "--by", "age").err
+
+
+def test_a_long_trace_keeps_its_peaks():
+    trace = np.zeros(100_000)
+    trace[[777, 50_001]], trace[90_000:] = (3, -2), np.nan
+    rows = extremes(trace)
+    assert {777, 50_001, 89_999} <= set(rows)
+    assert len(rows) <= 2_002
 
 
 def test_the_demo_s_commands_run_and_its_pages_draw(run, open_report, tmp_path):

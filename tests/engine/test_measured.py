@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import multivariate_normal
 
 from gaspath import GaspathError
 from gaspath.engine import (
@@ -18,6 +19,7 @@ from gaspath.engine import (
 )
 from gaspath.engine.builtin import BUILT_IN
 from gaspath.engine.diagnosis import USUAL_NOISE
+from gaspath.engine.inference import infer
 from gaspath.engine.measured import read_measurements
 from gaspath.engine.quantities import UNITS
 from gaspath.files.read import as_table
@@ -188,3 +190,21 @@ def test_diagnosis_warns_when_the_engine_is_not_the_one_measured(checks):
     found = diagnose(JET, checks.noisy_run(other, checks.SENSORS["turbojet"], 10, np.random.default_rng(8)))
     assert any("calibrated to healthy runs" in note for note in found.notes)
     assert all(remark.startswith("unreliable") for remark in found.table.texts("remark"))
+    assert np.isnan(found.wide_table.numbers("compressor_flow_change")).all()
+    with pytest.raises(GaspathError, match="makes no engine"):
+        found.worn_engine()
+
+
+def test_each_hypothesis_has_the_evidence_and_mean_of_its_gaussian_model():
+    random = np.random.default_rng(11)
+    slopes = 200 * random.normal(size=(6, 3))
+    departures = slopes @ (0.003, 0, 0.006) + random.normal(size=6)
+    posterior = infer(slopes.T @ slopes, slopes.T @ departures, components=1)
+    densities = []
+    for present, mean in zip(posterior.present, posterior.means, strict=True):
+        prior = np.diag(np.where(present, 0.03, 0.001) ** 2)
+        covariance = slopes @ prior @ slopes.T + np.eye(6)
+        assert mean == pytest.approx(prior @ slopes.T @ np.linalg.solve(covariance, departures))
+        odds = np.prod(np.where(present, (0.15, 0.02, 0.02), 1))
+        densities.append(odds * multivariate_normal(cov=covariance).pdf(departures))
+    assert posterior.weights == pytest.approx(np.array(densities) / sum(densities))

@@ -8,6 +8,8 @@ import pytest
 from gaspath import GaspathError
 from gaspath.engine import design_point, run
 from gaspath.engine.builtin import BUILT_IN
+from gaspath.engine.description import Health
+from gaspath.engine.records import HEALTH
 
 JET, REHEAT, SHAFT = BUILT_IN.values()
 
@@ -73,9 +75,9 @@ def test_random_points_solve_back_and_conserve(checks, built_in):
 
 
 def test_a_nearly_windmilling_engine_solves_from_its_speed():
-    flight = {"altitude": 8e3, "mach": 1.45}
-    lean = run(REHEAT, fuel_flow=np.linspace(0.004, 0.012, 200), **flight)
-    assert 0 < lean.ok.sum() < 200
+    flight = {"mach": 1.5, "delta_isa": 20, "compressor_efficiency_change": -0.02}
+    lean = run(REHEAT, fuel_flow=np.linspace(0.003, 0.03, 300), **flight)
+    assert 0 < lean.ok.sum() < 300
     assert run(REHEAT, speed=lean["speed"][lean.ok], **flight).ok.all()
 
 
@@ -144,6 +146,14 @@ def test_a_worn_engine_runs_hotter_for_the_same_power(part):
     points = run(SHAFT, shaft_power=1.2e6, **{f"{part}_efficiency_change": [0, -0.02]})
     assert points["T45"][1] > points["T45"][0] + 3
     assert points["fuel_flow"][1] > 1.005 * points["fuel_flow"][0]
+
+
+@pytest.mark.parametrize("name", HEALTH)
+def test_wear_in_the_engine_file_and_wear_in_the_call_multiply(name):
+    worn = replace(SHAFT, health=Health(**{name: -0.02}))
+    expected = run(SHAFT, speed=19_000, **{name: 0.98 * 0.99 - 1})
+    assert run(worn, speed=19_000, **{name: -0.01})["fuel_flow"] == pytest.approx(expected["fuel_flow"])
+    assert worn.sized.design == SHAFT.sized.design
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gaspath.cli.options import Files, Level, TableOutput, Units, pairs
+from gaspath.cli.options import Files, Level, TableOutput, Units, names, pairs
 from gaspath.cli.printing import deliver, print_json, print_notes, print_rows, print_text
 from gaspath.core.errors import GaspathError, choose
 from gaspath.files.output import check_output
@@ -183,13 +183,17 @@ def diagnose(
     mapping: Map = None,
     fuel_density: FuelDensity = None,
     units: Units = None,
-    by: Annotated[str | None, typer.Option(metavar="COL", help="Estimate per value of this column.")] = None,
+    by: Annotated[str, typer.Option(metavar="A,B", help="Estimate per value of these columns.")] = "",
+    wide: Annotated[bool, typer.Option("--wide", help="A row per group, as gaspath life takes it.")] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="WORN.toml", help="Write the engine with the last group's health.")
+    ] = None,
     noise: Annotated[str | None, typer.Option(help="Per cent of reading, such as 'T5=0.5,thrust=1'.")] = None,
     level: Level = 0.95,
 ) -> None:
     """Estimate each component's change in efficiency and flow, once per file."""
-    model = _open(engine, files, output, _html(report))
-    from gaspath.engine import diagnosis
+    model = _open(engine, files, output, _html(report), save and _with_suffix(save, ".toml"))
+    from gaspath.engine import diagnosis, engine_file
 
     try:
         noises = {name: float(text.rstrip("% ")) / 100 for name, text in pairs(noise, "--noise").items()}
@@ -205,16 +209,18 @@ def diagnose(
         mapping=pairs(mapping, "--map"),
         fuel_density=fuel_density,
         units=pairs(units, "--units"),
-        by=by,
+        by=names(by) or (),
     )
     print_notes(["Columns used:", *(f"  {line}" for line in found.measured.channels.describe())], prefix="")
-    deliver(found.table, output)
+    deliver(found.wide_table if wide else found.table, output)
     print_notes(found.notes)
     print_notes([f"{each.group}: {each.verdict}." for each in found.findings[-10:]], prefix="")
     if report:
         from gaspath.engine.report import diagnosis_report
 
-        diagnosis_report(model, found).write(report)
+        diagnosis_report(found).write(report)
+    if save:
+        print_notes([f"Wrote {engine_file.write_engine(found.worn_engine(), save)}."], prefix="")
 
 
 @app.command("report")

@@ -126,6 +126,6 @@ def _diagnosis(folder: Path, random: np.random.Generator) -> Chapter:
         "Over eight power checks the compressor loses 2% of its efficiency. "
         f"The last gives: {found.findings[-1].verdict}."
     )
-    page = diagnosis_report(engine, found, simulated=True).write(folder / "health.html")
+    page = diagnosis_report(found, simulated=True).write(folder / "health.html")
     command = "gaspath engine diagnose turboshaft checks.csv --by check --report health.html"
     return Chapter("Finding a fouled compressor", finding, page, (command,))

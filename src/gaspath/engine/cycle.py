@@ -86,6 +86,11 @@ def setting_scale(plant: Record, point: Record, setting: int) -> float:
 
 
 @physics
+def _health(own_change: float, further_change: float) -> float:
+    return (1.0 + own_change) * (1.0 + further_change)
+
+
+@physics
 def _compressor(plant: Record, given: Record, point: Record, solver: Record) -> Flow:
     chart = plant.compressor
     if solver.setting != TRANSIENT:
@@ -93,8 +98,8 @@ def _compressor(plant: Record, given: Record, point: Record, solver: Record) -> 
     point.compressor_speed = corrected_speed(point.speed, point.T2) / chart.design_speed
     point.compressor_line = solver.unknowns[LINE]
     flow, pressure_ratio, efficiency = read_map(chart, point.compressor_speed, point.compressor_line)
-    flow *= 1.0 + given.compressor_flow_change
-    efficiency *= 1.0 + given.compressor_efficiency_change
+    flow *= _health(plant.compressor_flow_change, given.compressor_flow_change)
+    efficiency *= _health(plant.compressor_efficiency_change, given.compressor_efficiency_change)
     point.P2 = point.P1 * (
         1.0 - pressure_loss(plant.inlet_loss, flow / plant.inlet_flow, plant.constant_losses)
     )
@@ -116,7 +121,9 @@ def _burner(plant: Record, given: Record, point: Record, solver: Record, air: Fl
     if plant.part_load_exponent != 0.0:
         loading = log_loading(air) - plant.burner_loading
         efficiency = part_load_efficiency(efficiency, loading, plant.part_load_exponent)
-    point.burner_efficiency = efficiency * (1.0 + given.burner_efficiency_change)
+    point.burner_efficiency = efficiency * _health(
+        plant.burner_efficiency_change, given.burner_efficiency_change
+    )
     hot = burn(air, point.fuel_flow, point.burner_efficiency * plant.heating_value)
     if solver.setting == TRANSIENT:
         conductance = (
@@ -138,11 +145,13 @@ def _turbine(plant: Record, given: Record, point: Record, solver: Record, hot: F
     capacity, efficiency, point.turbine_speed, point.turbine_line = read_turbine(
         plant.turbine, hot, point.speed, pressure_ratio
     )
-    efficiency *= 1.0 + given.turbine_efficiency_change
+    efficiency *= _health(plant.turbine_efficiency_change, given.turbine_efficiency_change)
     leaving, power = expand_cooled(hot, portion(air, plant.turbine_cooling), pressure_ratio, efficiency)
     point.turbine_pressure_ratio, point.turbine_efficiency = pressure_ratio, efficiency
     point.surplus_power = power * plant.mechanical_efficiency - point.compressor_power - plant.power_offtake
-    solver.residuals[TURBINE_FLOW] = capacity * (1.0 + given.turbine_flow_change) / hot.mass_flow - 1.0
+    solver.residuals[TURBINE_FLOW] = (
+        capacity * _health(plant.turbine_flow_change, given.turbine_flow_change) / hot.mass_flow - 1.0
+    )
     solver.residuals[SHAFT_BALANCE] = point.surplus_power / point.compressor_power
     return mix(leaving, portion(air, plant.exit_cooling))
 
@@ -153,13 +162,16 @@ def _power_turbine(plant: Record, given: Record, point: Record, solver: Record, 
     capacity, efficiency, point.power_turbine_corrected_speed, point.power_turbine_line = read_turbine(
         plant.power_turbine, gas, point.power_turbine_speed, pressure_ratio
     )
-    efficiency *= 1.0 + given.power_turbine_efficiency_change
+    efficiency *= _health(plant.power_turbine_efficiency_change, given.power_turbine_efficiency_change)
     leaving, power = expand(gas, pressure_ratio, efficiency)
     point.W45, point.T45, point.P45 = gas.mass_flow, gas.temperature, gas.pressure
     point.power_turbine_pressure_ratio, point.power_turbine_efficiency = pressure_ratio, efficiency
     point.shaft_power = power * plant.mechanical_efficiency
     point.torque = point.shaft_power / (point.power_turbine_speed * RADIANS_PER_SECOND)
-    solver.residuals[BACK_PRESSURE] = capacity * (1.0 + given.power_turbine_flow_change) / gas.mass_flow - 1.0
+    solver.residuals[BACK_PRESSURE] = (
+        capacity * _health(plant.power_turbine_flow_change, given.power_turbine_flow_change) / gas.mass_flow
+        - 1.0
+    )
     return leaving
 
 
@@ -176,7 +188,7 @@ def _exhaust(plant: Record, given: Record, point: Record, solver: Record, gas: F
     dry_jet = discharge(dry, ambient, plant.divergent)
     lit, jet, widening = reheat(dry, dry_jet, point.afterburner_fuel_flow, release, ambient, plant.divergent)
     point.scheduled_nozzle_area = plant.nozzle_area * widening
-    opening = 1.0 + given.nozzle_flow_change
+    opening = _health(plant.nozzle_flow_change, given.nozzle_flow_change)
     if solver.setting != TRANSIENT:
         if not math.isnan(given.nozzle_area):
             point.nozzle_area = given.nozzle_area

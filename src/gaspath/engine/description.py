@@ -18,6 +18,7 @@ _BEND = {"comment": "[a, b]: times exp(a d + b d²); d is 0 at design, 1 at rest
 _BEND_RANGE = _BEND | {"comment": "of d, as measured; beyond it the bends are held"}
 _SPEED_LABELS = {"comment": "[engine's, map's] corrected speeds over design", "low": 1e-3, "high": 10.0}
 _SPEED_EXPONENTS = _BEND | {"comment": "flow and efficiency, times corrected speed to these powers"}
+LARGEST_HEALTH_CHANGE = 0.5
 NOZZLES = ("convergent", "convergent-divergent")
 
 
@@ -176,6 +177,24 @@ class Dynamics(Section):
     pressure_sensor_lag: float = _entry("s", 0.02)
 
 
+def _change() -> Any:
+    return _entry("-0.02 is a loss of 2%", 0.0, -LARGEST_HEALTH_CHANGE, LARGEST_HEALTH_CHANGE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health(Section):
+    NOTE = "Wear. The sections above stay those of the healthy engine, and so do its ratings."
+
+    compressor_efficiency_change: float = _change()
+    compressor_flow_change: float = _change()
+    burner_efficiency_change: float = _change()
+    turbine_efficiency_change: float = _change()
+    turbine_flow_change: float = _change()
+    power_turbine_efficiency_change: float = _change()
+    power_turbine_flow_change: float = _change()
+    nozzle_flow_change: float = _change()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Baseline(Section):
     NOTE = "The healthy sensors against this model, for diagnose. After editing the engine, calibrate again."
@@ -217,6 +236,7 @@ class Engine:
     afterburner: Afterburner | None = None
     nozzle: Nozzle = Nozzle()
     dynamics: Dynamics = Dynamics()
+    health: Health | None = None
     baseline: Baseline | None = None
 
     def __post_init__(self) -> None:

@@ -6,19 +6,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from gaspath.core.errors import GaspathError, choose
 from gaspath.core.progress import track
 from gaspath.core.types import Array
 from gaspath.engine.baseline import expected_errors, on_design_scale
-from gaspath.engine.description import Engine
+from gaspath.engine.description import Engine, Health
 from gaspath.engine.engine_file import load_engine
 from gaspath.engine.inference import infer, lookalikes, separable_count, unseen, without_offsets
 from gaspath.engine.measured import Measurements, read_measurements
 from gaspath.engine.quantities import MEASURABLE, applies
 from gaspath.engine.records import HEALTH
 from gaspath.engine.steady import run
+from gaspath.files.read import as_table
 from gaspath.files.table import Table
+from gaspath.files.units import header
 
 USUAL_NOISE = {
     **{name: 0.003 if name.startswith("T") else 0.0025 for name in MEASURABLE},
@@ -64,6 +67,12 @@ class Finding:
     """False where the engine and the points differ by more than wear can explain."""
 
     @property
+    def health(self) -> dict[str, float]:
+        """The components' changes, named as ``run`` takes them."""
+        changes = zip((f"{cause}_change" for cause in self.causes), self.change.tolist(), strict=True)
+        return {name: change for name, change in changes if name in HEALTH}
+
+    @property
     def verdict(self) -> str:
         if not self.reliable:
             return _UNRELIABLE
@@ -86,6 +95,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    engine: Engine
     findings: tuple[Finding, ...]
     measured: Measurements
     level: float
@@ -114,6 +124,32 @@ class Diagnosis:
         ]
         return Table.of(columns, dict.fromkeys(("change", "change_low", "change_high"), "%"))
 
+    @property
+    def wide_table(self) -> Table:
+        """A row for each group: what makes it, and its health in per cent, empty where that is unreliable."""
+        keys = [self.measured.keys[each.group] for each in self.findings]
+        if any(each.keys() != keys[0].keys() for each in keys):
+            raise GaspathError("The --by columns must have the same names and units in every file.")
+        columns = {name: pl.Series([each[name] for each in keys], strict=False) for name in keys[0]}
+        for name in self.findings[0].health:
+            changes = [
+                round(100 * each.health[name], 3) + 0 if each.reliable else None for each in self.findings
+            ]
+            columns[header(name, "%")] = pl.Series(changes, dtype=pl.Float64)
+        return as_table(pl.DataFrame(columns))
+
+    def worn_engine(self) -> Engine:
+        """The engine with the health of the last group, on top of any that it had."""
+        last, before = self.findings[-1], self.engine.health or Health()
+        if not last.reliable:
+            raise GaspathError(f"The estimate for '{last.group}' is {_UNRELIABLE}, so it makes no engine.")
+        changes = {
+            name: round((1 + getattr(before, name)) * (1 + change) - 1, 5) + 0
+            for name, change in last.health.items()
+        }
+        name = f"{self.engine.name.removesuffix(', as diagnosed')}, as diagnosed"
+        return replace(self.engine, name=name, health=Health(**changes))
+
 
 def diagnose(
     engine: Engine | str | Path,
@@ -123,7 +159,7 @@ def diagnose(
     level: float = 0.95,
     **options: Any,
 ) -> Diagnosis:
-    """Estimate health against ``engine``, once for each file, or for each value of the column ``by``.
+    """Estimate health against ``engine``, once for each file, or for each value of the columns ``by``.
 
     ``noise`` replaces entries of ``USUAL_NOISE``. The other options are those of ``read_measurements``.
     """
@@ -142,6 +178,7 @@ def diagnose(
         members.setdefault(group, []).append(row)
     parts = track(members.values(), "Diagnosing", len(members))
     return Diagnosis(
+        healthy,
         tuple(
             _find(healthy, measured.take(np.array(rows[:: 1 + len(rows) // _MOST_POINTS])), noises, level)
             for rows in parts
@@ -194,7 +231,10 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
         estimate = posterior.mean
         # Where a channel scatters more than stated, believe the scatter.
         squares = ((departures - slopes @ estimate) ** 2 - np.sum(jitter**2, axis=2)) / variance
+        assumed = inflation
         inflation = np.sqrt(np.maximum(squares.sum(axis=0) / np.maximum(usable.sum(axis=0), 1), 1))
+        if np.abs(estimate[: len(health)] - about).max() < _NUDGE and np.allclose(inflation, assumed, 0.1):
+            break
 
     notes = [
         f"independent combinations of the {len(health)} health parameters that these sensors fix: "

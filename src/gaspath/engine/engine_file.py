@@ -37,18 +37,19 @@ def load_engine(source: str | Path | Engine) -> Engine:
             f"'{source}' is no engine file and no built-in engine. {did_you_mean(str(source), BUILT_IN)}"
         )
     try:
-        return _engine(_parse(path), path)
+        return _engine(read_toml(path), path)
     except GaspathError as error:
         raise GaspathError(
             f"{path}: {str(error).rstrip('.')}{'' if str(error).endswith('?') else '.'}"
         ) from error
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
+    """A small TOML file in any usual encoding. An error's message goes on from the file's name."""
     from gaspath.files.blocks import text_blocks
 
     if path.stat().st_size > _LARGEST_FILE:
-        raise GaspathError("it is over 100 kB, so it is no engine file. 'gaspath engine new' writes one")
+        raise GaspathError("it is over 100 kB, which no engine or plant needs")
     text = "".join(text_blocks(path))
     lines = text.split("\n")
     # A dotted key takes the parser time and memory by the square of its length.
@@ -63,6 +64,9 @@ def _parse(path: Path) -> dict[str, Any]:
             f"it is not valid TOML: {error}{shown}. Write numbers as 0.85 or 85000, without units; "
             "true and false in small letters; text in straight quotes; and paths with /"
         ) from error
+
+
+_parse = read_toml
 
 
 def _engine(document: dict[str, Any], path: Path) -> Engine:

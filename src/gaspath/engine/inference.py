@@ -15,7 +15,7 @@ from gaspath.core.types import Array
 # A cause that is present has a prior spread of 3%; any other of 0.1%, which also covers model error.
 _LARGE, _SMALL = 0.03, 0.001
 _COMPONENT_ODDS, _SENSOR_ODDS = 0.15, 0.02
-_NEGLIGIBLE = 1e-5
+_NEGLIGIBLE = 1e-4
 TYPICAL_CHANGE = 0.02
 _DISTINCT = 3.0
 """Standard deviations by which two explanations of a typical change must differ to be told apart."""
@@ -41,7 +41,7 @@ class Posterior:
 
     def quantile(self, share: float) -> Array:
         low, high = (self.means - 6 * self.spreads).min(axis=0), (self.means + 6 * self.spreads).max(axis=0)
-        for _ in range(24):
+        for _ in range(17):
             middle = (low + high) / 2
             below = self.weights @ ndtr((middle - self.means) / self.spreads) < share
             low, high = np.where(below, middle, low), np.where(below, high, middle)
@@ -54,19 +54,34 @@ def infer(information: Array, projection: Array, components: int) -> Posterior:
     ``information`` is H'H and ``projection`` H'r, for sensitivities H and departures r in units of noise.
     The first ``components`` causes are component changes, and the rest sensor errors.
     """
-    sensors = len(projection) - components
-    changes = np.array(list(product((False, True), repeat=components)))
-    faults = np.eye(sensors + 1, sensors, dtype=bool)
-    present = np.hstack([np.repeat(changes, len(faults), axis=0), np.tile(faults, (len(changes), 1))])
-    priors = np.where(present, _LARGE, _SMALL)
-    scaled = priors[:, :, None] * information * priors[:, None, :] + np.eye(len(projection))
-    means = priors * np.linalg.solve(scaled, (priors * projection)[..., None])[..., 0]
-    odds = np.log(np.r_[np.full(components, _COMPONENT_ODDS), np.full(sensors, _SENSOR_ODDS)])
-    evidence = 0.5 * (means @ projection - np.linalg.slogdet(scaled)[1]) + present @ odds
+    count = len(projection)
+    changed = np.zeros((2**components, count), bool)
+    changed[:, :components] = list(product((False, True), repeat=components))
+    priors = np.where(changed, _LARGE, _SMALL)
+    outer = priors[:, :, None] * priors[:, None, :]
+    scaled = outer * information + np.eye(count)
+    covariance = outer * np.linalg.inv(scaled)
+    sound = covariance @ projection
+    evidence = 0.5 * (sound @ projection - np.linalg.slogdet(scaled)[1])
+    evidence += changed.sum(axis=1) * np.log(_COMPONENT_ODDS)
+
+    # Widening one sensor's prior changes each of these by rank one. The last row of faults is no fault.
+    faults = np.eye(count - components + 1, count, components, dtype=bool)
+    variances = np.einsum("hii->hi", covariance)
+    loosening = faults.any(axis=1) * (_LARGE**-2 - _SMALL**-2)
+    growth, own = 1 + loosening * (variances @ faults.T), sound @ faults.T
+    gain = loosening / growth
+    evidence = evidence[:, None] - 0.5 * (gain * own**2 + np.log(growth))
+    evidence += faults.any(axis=1) * np.log(_SENSOR_ODDS * _SMALL / _LARGE)
     weights = np.exp(evidence - evidence.max())
-    kept = weights > _NEGLIGIBLE
-    spreads = priors[kept] * np.sqrt(np.einsum("hii->hi", np.linalg.inv(scaled[kept])))
-    return Posterior(weights[kept] / weights[kept].sum(), present[kept], means[kept], spreads)
+    row, fault = kept = np.nonzero(weights > _NEGLIGIBLE)
+    linked = (faults @ covariance)[kept]
+    return Posterior(
+        weights[kept] / weights[kept].sum(),
+        changed[row] | faults[fault],
+        sound[row] - (gain * own)[kept][:, None] * linked,
+        np.sqrt(variances[row] - gain[kept][:, None] * linked**2),
+    )
 
 
 def without_offsets(information: Array, projection: Array, doubt: Array) -> tuple[Array, Array]:

@@ -27,6 +27,14 @@ def thinned(values: Array) -> Array:
     return values[:: -(-len(values) // _MOST_POINTS)]
 
 
+def extremes(values: Array) -> Array:
+    """The rows to draw of a trace: the least and the greatest of each stretch, so that no peak is lost."""
+    known = np.flatnonzero(np.isfinite(values))
+    stretches = np.array_split(known, min(len(known), _MOST_POINTS // 2))
+    peaks = [rows[[values[rows].argmin(), values[rows].argmax()]] for rows in stretches]
+    return np.unique([*peaks, known[[0, -1]]])
+
+
 def _speed_lines(chart: Record, low: float, high: float) -> list[float]:
     """Round speeds within the map and within ``low`` to ``high``."""
     low, high = max(low, chart.speeds[0]), min(high, chart.speeds[chart.speed_count - 1])

@@ -1,6 +1,6 @@
 """Measured runs as steady points in the model's units."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from gaspath.engine.steady import Performance, run
 from gaspath.files.names import listed
 from gaspath.files.read import as_tables
 from gaspath.files.table import Table
+from gaspath.files.units import header
 from gaspath.learning.steady import SteadyPoints, find_steady
 
 # Speed leads: it is the best measured, and every speed on the map has its point.
@@ -31,11 +32,13 @@ class Measurements:
     setting: str
     readings: dict[str, Array]
     groups: Array
-    """The file of each point, or its value in a grouping column."""
+    """The file of each point, or its values in the grouping columns."""
     counts: Array
     """The rows averaged into each point."""
     channels: Channels
     notes: tuple[str, ...] = ()
+    keys: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For each group, the value in each grouping column, under its header."""
     full_scales: Mapping[str, float] = field(default_factory=dict)
     """For thrust, power and torque; by default the largest reading."""
 
@@ -118,9 +121,10 @@ def read_measurements(
     units: Mapping[str, str] | None = None,
     channels: Channels | None = None,
     steady: bool = True,
-    by: str | None = None,
+    by: str | Sequence[str] = (),
 ) -> Measurements:
     """Read files or frames. A raw log gives a point for each steady stretch, unless ``steady`` is false."""
+    by = [by] if isinstance(by, str) else by
     parts = [
         _read_table(table, channels or find_channels(table, engine, mapping, fuel_density), steady, by)
         for table in as_tables(data, units)
@@ -147,10 +151,11 @@ def read_measurements(
         np.concatenate([part.counts for part in parts]),
         merged,
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        {group: keys for part in parts for group, keys in part.keys.items()},
     )
 
 
-def _read_table(table: Table, channels: Channels, steady: bool, by: str | None) -> Measurements:
+def _read_table(table: Table, channels: Channels, steady: bool, by: Sequence[str]) -> Measurements:
     values = channels.read(table)
     setting = choose_setting(values, table.source)
     inputs = engine_inputs(values, setting)
@@ -166,10 +171,10 @@ def _read_table(table: Table, channels: Channels, steady: bool, by: str | None) 
         )
     notes = [*table.notes, *channels.notes, *_assumptions(values)]
     clock = table.time_column()
-    skipped = {*channels.columns.values(), clock, by and table.find(by)}
+    skipped = {*channels.columns.values(), clock, *map(table.find, by)}
     if unused := [name for name in table.numeric_columns if name not in skipped]:
         notes.append(f"not used, unless named with --map: {listed(unused, 12)}")
-    groups = np.array(table.texts(by) if by else [table.source] * len(table), object)
+    groups, keys = _groups(table, by)
     points = SteadyPoints.every_row(len(table))
     if steady:
         moving = [values[name] for name in (setting, "altitude", "mach", *OPERATING) if name in values]
@@ -190,6 +195,7 @@ def _read_table(table: Table, channels: Channels, steady: bool, by: str | None) 
         groups,
         points.counts,
         channels,
+        keys=keys,
     )
     usable = np.isfinite(sum(column for name, column in measured.inputs.items() if name != "nozzle_area"))
     usable &= measured.inputs[setting] > 0
@@ -198,6 +204,17 @@ def _read_table(table: Table, channels: Channels, steady: bool, by: str | None) 
     if not usable.all():
         notes.append(f"{table.source}: left out {np.sum(~usable):,} points that lack an input or are at rest")
     return replace(measured.take(usable), notes=tuple(notes))
+
+
+def _groups(table: Table, by: Sequence[str]) -> tuple[Array, dict[str, dict[str, Any]]]:
+    """Each row's group, and the cells that make each group."""
+    if not by:
+        return np.full(len(table), table.source, object), {table.source: {"group": table.source}}
+    groups = [", ".join(cells) for cells in zip(*map(table.texts, by), strict=True)]
+    columns = {header(name, table.units.get(name)): table.frame[name] for name in map(table.find, by)}
+    rows = dict(zip(groups, range(len(table)), strict=True))
+    keys = {group: {name: column[row] for name, column in columns.items()} for group, row in rows.items()}
+    return np.array(groups, object), keys
 
 
 def _steady_within(groups: Array, settings: Array, readings: Array, time: Array | None) -> SteadyPoints:

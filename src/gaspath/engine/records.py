@@ -65,12 +65,13 @@ PLANT = _record(
     *_numbers("inertia rotor_inertia soak_conductance soak_capacity soak_flow"),
     *_numbers("fuel_lag fuel_rate_limit acceleration_limit deceleration_limit afterburner_lag nozzle_lag"),
     *_numbers("speed_sensor_lag temperature_sensor_lag pressure_sensor_lag"),
+    *_numbers(" ".join(HEALTH)),
     ("setting_scales", np.float64, len(SETTINGS)),
     ("running_unknowns", np.float64, (RUNNING_POINTS, UNKNOWNS)),
     ("running_settings", np.float64, (RUNNING_POINTS, len(SETTINGS))),
     ("running_fuel_ratio", np.float64, RUNNING_POINTS),
 )
-"""A sized engine. The ``running_`` tables hold its corrected running line, slowest point first."""
+"""A sized engine and its wear. The ``running_`` tables hold its corrected running line, slowest first."""
 
 CONDITIONS = _record(
     *_numbers("demand altitude mach delta_isa afterburner_fuel_flow power_turbine_speed"),

@@ -6,9 +6,10 @@ import numpy as np
 
 from gaspath.engine.builtin import BUILT_IN
 from gaspath.engine.description import Engine
-from gaspath.engine.map_charts import compressor_chart, running_line, thinned, turbine_charts
+from gaspath.engine.map_charts import compressor_chart, extremes, running_line, thinned, turbine_charts
 from gaspath.engine.quantities import UNITS
 from gaspath.engine.steady import Performance, design_point, run
+from gaspath.engine.tuning import knobs_of
 from gaspath.files.units import header
 from gaspath.report.chart import BLUE, GREY, RED, Chart
 from gaspath.report.page import Report
@@ -114,7 +115,8 @@ def transient_report(engine: Engine, trajectory: Performance) -> Report:
         for name in names:
             if np.isfinite(trajectory[name]).any():
                 legend = name.replace("_", " ") if len(names) > 1 else ""
-                chart.line(thinned(times), thinned(trajectory[name]) * factor, legend)
+                rows = extremes(trajectory[name])
+                chart.line(times[rows], trajectory[name][rows] * factor, legend)
         return chart
 
     output, label, factor = _output(engine)
@@ -175,15 +177,24 @@ def calibration_report(calibration: "Calibration", *, simulated: bool = False) -
             chart.add("Engine", x=across, y=fitted, mode="markers", marker={"color": BLUE, "symbol": "cross"})
         )
     report.section("Measured and modelled").charts(*charts)
+    changes = [
+        (f"{knob.section}.{knob.key}", knob.value_in(calibration.start) or np.nan, value)
+        for knob in knobs_of(engine)
+        if not isinstance(value := knob.value_in(engine), tuple)
+    ]
+    report.section("Fitted values", "A value also takes up the error of the probes that measure it.")
+    report.table(("Value", "Given", "Fitted"), changes)
     report.section("Columns used").code("\n".join(channels.describe()))
     return _describe(report, engine, model, "Measured points")
 
 
-def diagnosis_report(engine: Engine, diagnosis: "Diagnosis", *, simulated: bool = False) -> Report:
+def diagnosis_report(diagnosis: "Diagnosis", *, simulated: bool = False) -> Report:
     findings = diagnosis.findings
     last = findings[-1]
     report = Report(
-        f"Health: {engine.name}", f"The estimate for '{last.group}': {last.verdict}.", simulated=simulated
+        f"Health: {diagnosis.engine.name}",
+        f"The estimate for '{last.group}': {last.verdict}.",
+        simulated=simulated,
     )
     report.notes(diagnosis.notes)
     caption = f"Changes against the engine file, with {diagnosis.level:.0%} intervals."

@@ -25,7 +25,7 @@ from gaspath.engine.cycle import RADIANS_PER_SECOND, RICHNESS_UNIT
 from gaspath.engine.description import Bend, Compressor, Engine, Turbine
 from gaspath.engine.gas import STOICHIOMETRIC, Flow, enthalpy, heat_capacity
 from gaspath.engine.maps import Grid, generic_compressor, generic_turbine, relative_grid
-from gaspath.engine.records import PLANT, Record
+from gaspath.engine.records import HEALTH, PLANT, Record
 from gaspath.engine.running_line import trace_running_line
 
 # Twice the kinetic energy over the design power, in seconds, where no inertia is given. They are those of
@@ -98,6 +98,9 @@ def size_engine(engine: Engine) -> SizedEngine:
         design["fuel_flow"] / stations.burner_air.mass_flow / (RICHNESS_UNIT * theta),
     )
     trace_running_line(plants, engine.design, np.array(unknowns))
+    if engine.health:  # Only now, since the fuel limiters know the healthy running line alone.
+        for name in HEALTH:
+            plant[name] = getattr(engine.health, name)
     return SizedEngine(plants, {name: float(value) for name, value in design.items()})
 
 

@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.types import Array
 from gaspath.engine.batch import blank_conditions, solve_conditions
-from gaspath.engine.description import Engine
+from gaspath.engine.description import LARGEST_HEALTH_CHANGE, Engine
 from gaspath.engine.quantities import ambient_of, inputs_of
 from gaspath.engine.records import HEALTH, POINT, SETTINGS
 from gaspath.engine.status import OK, REASONS
 
 _NAMES = tuple(POINT.names or ())
 _REASONS = np.array(REASONS, dtype=object)
-_LARGEST_HEALTH_CHANGE = 0.5
 
 
 class Performance(Mapping[str, Array]):
@@ -107,9 +106,9 @@ def read_inputs(engine: Engine, inputs: Mapping[str, ArrayLike]) -> tuple[int, A
     flat = blank_conditions(engine.sized.plants, spread.size)
     conditions, total = flat.reshape(spread.shape), np.zeros(spread.shape)
     for name, values in arrays.items():
-        if name in HEALTH and (np.abs(values) > _LARGEST_HEALTH_CHANGE).any():
+        if name in HEALTH and (np.abs(values) > LARGEST_HEALTH_CHANGE).any():
             raise GaspathError(
-                f"{name} is beyond ±{_LARGEST_HEALTH_CHANGE:.0%}. "
+                f"{name} is beyond ±{LARGEST_HEALTH_CHANGE:.0%}. "
                 "It counts from the healthy engine: a loss of 2% is -2 in a table, and -0.02 in Python."
             )
         if name == "inlet_temperature":

@@ -33,6 +33,10 @@ class Knob:
     def is_bend(self) -> bool:
         return self.scale in ("first", "second")
 
+    def value_in(self, engine: Engine) -> Any:
+        """None if the engine lacks the section."""
+        return getattr(getattr(engine, self.section), self.key, None)
+
     def moved(self, value: Any, steps: float) -> Any:
         change = self.spread * steps
         if self.scale == "stretch":
@@ -90,7 +94,7 @@ def knobs_of(engine: Engine) -> list[Knob]:
     """The knobs that this engine has. A loss of exactly 0, or an efficiency of exactly 1, stays."""
 
     def is_free(knob: Knob) -> bool:
-        value = getattr(getattr(engine, knob.section), knob.key, None)
+        value = knob.value_in(engine)
         return bool(value) and not (knob.scale == "odds" and value == 1)
 
     gaps = range(len(engine.compressor.speed_labels) - 1)
@@ -151,7 +155,7 @@ def _changed(engine: Engine, edits: list[tuple[Knob, Callable[[Any], Any]]]) -> 
     changes: dict[str, dict[str, Any]] = {}
     for knob, edit in edits:
         values = changes.setdefault(knob.section, {})
-        values[knob.key] = edit(values.get(knob.key, getattr(getattr(engine, knob.section), knob.key)))
+        values[knob.key] = edit(values.get(knob.key, knob.value_in(engine)))
     return replace(
         engine, **{name: replace(getattr(engine, name), **values) for name, values in changes.items()}
     )
