@@ -172,3 +172,17 @@ def test_lvm_segments_follow_each_other_and_no_pickle_is_opened(read, tmp_path):
 def test_a_damaged_lvm_is_refused(read, rows):
     with pytest.raises(GaspathError, match="cut off"):
         read(lvm(("10:00:00", rows)), "a.lvm")
+
+
+def test_a_workbooks_percentages_are_read_as_shown(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [["load [%]", "share", "typed [%]"], [0.3, 1, 45], [-0.075, 0.07, 50]]
+    for row, values in enumerate(rows, 3):
+        for column, (value, style) in enumerate(zip(values, ("0%", "0.0 %", '0"%"'), strict=True), 2):
+            book.active.cell(row, column, value).number_format = style
+    book.save(tmp_path / "shares.xlsx")
+    assert read_table(tmp_path / "shares.xlsx").to_frame().to_dict(as_series=False) == {
+        "load [%]": [30, -7.5],
+        "share [%]": [100, 7],
+        "typed [%]": [45, 50],
+    }

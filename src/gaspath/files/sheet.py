@@ -2,8 +2,10 @@
 
 import re
 import zipfile
+from collections import defaultdict
+from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import fastexcel
@@ -21,6 +23,9 @@ from gaspath.files.table import Table
 
 _CELL_PLACE = re.compile(rb"""r=["']([A-Z]{1,3})([0-9]+)["'][^<>/]*>\s*<(?:\w+:)?(?:v|is|f)\b""")
 _CHUNK = 2**22
+# Number formats 9 and 10 are the built-in percentages. A sign in quotes or after a backslash scales nothing.
+_PERCENT_STYLE = re.compile(rb"""numFmtId=["'](9|10)["']|formatCode=["'][^<>]*%""")
+_LITERAL = re.compile(r'"[^"]*"|\\.')
 
 
 def read_sheet(path: Path) -> Table:
@@ -40,7 +45,7 @@ def read_sheet(path: Path) -> Table:
     layout = find_layout(heads[chosen])
     sieve = Sieve(layout)
     start = layout.body[0].line - 1 if layout.body else len(grids[chosen])
-    frame = _with_exact_numbers(book, chosen, grids[chosen])[start:]
+    frame = _with_percent_signs(path, chosen, _with_exact_numbers(book, chosen, grids[chosen]))[start:]
     frame, lines = sieve.sift(frame, np.arange(len(frame)) + start + 1, is_last=True)
     table = infer_types(sieve.table(frame, lines, source, "row"))
     others = [name for name in grids if name != chosen]
@@ -114,3 +119,28 @@ def _with_exact_numbers(book: fastexcel.ExcelReader, name: str, grid: pl.DataFra
         (cells + "0").zip_with(dates.is_not_null() & cells.str.contains(r"^-?\d+\.\d{3}$"), cells)
         for cells, dates in zip(columns, as_dates, strict=True)
     )
+
+
+def _with_percent_signs(path: Path, name: str, grid: pl.DataFrame) -> pl.DataFrame:
+    """The grid with percentages as the sheet shows them: it stores 30% as 0.3."""
+    with zipfile.ZipFile(path) as archive:
+        if not any(
+            _PERCENT_STYLE.search(archive.read(part)) for part in archive.namelist() if "styles" in part
+        ):
+            return grid
+    from openpyxl import load_workbook  # Slow, but fastexcel does not show formats.
+
+    with path.open("rb") as file, closing(load_workbook(file, read_only=True, data_only=True)) as book:
+        book[name].reset_dimensions()
+        filled = set()
+        shown = defaultdict[int, dict[int, str]](dict)
+        for cell in chain.from_iterable(book[name].iter_rows()):
+            if cell.value is not None:
+                filled.add(cell.column)
+            if type(cell.value) in (int, float) and "%" in _LITERAL.sub("", cell.number_format):
+                shown[cell.column][cell.row - 1] = f"{cell.value * 100:.15g}%"
+    columns = grid.get_columns()
+    for place, texts in shown.items():
+        # The grid starts at the first column that holds anything.
+        columns[place - min(filled)].scatter(list(texts), list(texts.values()))
+    return pl.DataFrame(columns)
