@@ -1,9 +1,18 @@
-"""Remaining life of a simulated fleet of engines, and of a simulated fuel rig."""
+"""Remaining life of a simulated fleet, of a simulated fuel rig, and from diagnosed health."""
 
 from pathlib import Path
 
+import numpy as np
+
 from gaspath.demo.chapter import Chapter
+from gaspath.demo.readings import TURBOSHAFT_SENSORS, measure
+from gaspath.engine.diagnosis import diagnose
+from gaspath.engine.engine_file import load_engine
+from gaspath.engine.quantities import UNITS
+from gaspath.files.table import Table
+from gaspath.files.write import write_table
 from gaspath.life.fitting import fit
+from gaspath.life.laws import wear_shape
 from gaspath.life.model import LifeModel
 from gaspath.life.simulate import engine_fleet, fuel_rig
 from gaspath.life.wording import fit_summary
@@ -36,7 +45,44 @@ def run(folder: Path) -> list[Chapter]:
             "--conditions pump_speed -o rig.gaspath",
             "gaspath life predict rig.gaspath rig.csv --history -o rig-forecasts.csv",
         ),
+        _from_diagnosed_health(folder),
     ]
+
+
+def _from_diagnosed_health(folder: Path) -> Chapter:
+    """No engine here has failed: the forecast is of when its compressor will have lost 4% of its efficiency."""
+    checks, health = folder / "checks.csv", folder / "health.csv"
+    write_table(_power_checks(np.random.default_rng(0)), checks)
+    write_table(diagnose("turboshaft", checks, by=("engine", "hours")).wide_table, health)
+    signal = "compressor_efficiency_change"
+    return _chapter(
+        "From diagnosed health to remaining life",
+        health,
+        fit(health, asset="engine", time="hours", signal=signal, threshold=-4, sensors=[], simulated=True),
+        "gaspath engine diagnose turboshaft checks.csv --by engine,hours --wide -o health.csv",
+        f"gaspath life fit health.csv --asset engine --time hours --signal {signal} --threshold -4 "
+        "--sensors '' -o health.gaspath",
+        "gaspath life predict health.gaspath health.csv",
+    )
+
+
+def _power_checks(random: np.random.Generator) -> Table:
+    """Four power settings every 100 hours, on ten turboshafts whose compressors erode at their own rates."""
+    number, hours, power = np.meshgrid(
+        np.arange(10), np.arange(100.0, 2500, 100), np.linspace(7e5, 1.5e6, 4), indexing="ij"
+    )
+    used = hours / random.lognormal(np.log(2200), 0.2, 10)[number]
+    flown = used < random.uniform(0.5, 0.95, 10)[number]
+    readings = measure(
+        load_engine("turboshaft"),
+        TURBOSHAFT_SENSORS,
+        random,
+        shaft_power=power[flown],
+        compressor_efficiency_change=-0.04 * wear_shape(used[flown], 1.0, 1.0),
+    )
+    return Table.of(
+        {"engine": number[flown] + 101, "hours": hours[flown], **readings}, UNITS | {"hours": "h"}
+    )
 
 
 def _chapter(title: str, logs: Path, model: LifeModel, *commands: str) -> Chapter:
