@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -136,6 +137,26 @@ def simulated():
     )
 
 
+def unseen():
+    """Each of five campaigns is fitted, and the next one predicted, also with a band that is new to it."""
+    campaigns = [plume.simulate(seed=seed) for seed in range(2000, 2006)]
+    results = {"-k 2": [], "--labels": []}
+    for old, new in pairwise(campaigns):
+        truth, grid = np.array(new.truth.texts("label")), new.spectra.wavenumber
+        fuel = replace(new.spectra, values=new.spectra.values + 30 * np.exp(-(((grid - 2950) / 40) ** 2)))
+        for name, options in (("-k 2", {"k": 2}), ("--labels", {"labels": old.truth})):
+            model = plume.fit(old.spectra, meta=old.truth, **options).model
+            table, odd = (model.predict(spectra, new.truth) for spectra in (new.spectra, fuel))
+            states = table["state"].replace({"state_1": "dry", "state_2": "afterburning"}).to_numpy()
+            flagged = ((own["status"] != "ok").mean() for own in (table, odd))
+            results[name].append([np.mean(states == truth), table["confidence"].mean(), *flagged])
+    print_table(
+        "640 new simulated spectra, in %",
+        ["fit", "accuracy", "mean confidence", "flagged", "flagged with 30 K added at 2,950 cm-1"],
+        ([name, *(100 * np.mean(own, 0))] for name, own in results.items()),
+    )
+
+
 def speed():
     """NAIDN's features for 128 spectra of 3,601 points: 200 epochs in batches of 32, then Ward."""
     from plume_peers import naidn_in_gaspath, naidn_in_pytorch
@@ -194,4 +215,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    run_parts(measured, labelled, simulated, physics, speed, memory)
+    run_parts(measured, labelled, simulated, unseen, physics, speed, memory)

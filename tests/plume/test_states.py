@@ -108,6 +108,15 @@ def test_strange_spectra_are_marked(campaign, fitted):
     assert table["state"][4] is None
 
 
+def test_a_broad_band_under_the_noise_is_unfamiliar():
+    rng, grid = np.random.default_rng(0), np.arange(1000.0, 3000)
+    values = 5.0 * STATES[:, None] + rng.standard_normal((2, 60, len(grid)))
+    old, new = (plume.Spectra(grid, own, tuple(map(str, range(60))), ("signal",) * 60) for own in values)
+    model, band = plume.fit(old, 2).model, 1.5 * np.exp(-(((grid - 2600) / 50) ** 2))
+    assert (model.predict(new)["status"] == "ok").sum() >= 58
+    assert (model.predict(replace(new, values=new.values + band))["status"] == "unfamiliar").sum() >= 55
+
+
 def test_masked_wavenumbers_are_never_read(campaign, fitted):
     spectra, truth = campaign
     unread = np.setdiff1d(np.arange(len(spectra.wavenumber)), fitted.model.coverage.places)

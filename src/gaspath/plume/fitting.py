@@ -94,6 +94,7 @@ def fit(
         training = replace(training, sample=_without_range(training.sample), range_terms=None)
 
     learner = Learner(method, training.sample, training.coverage.places, seed)
+    scores: dict[str, float]
     if k is None:
         states, names, scores = training.truth, training.labels, {}
     else:

@@ -9,7 +9,7 @@ from gaspath.plume.components import principal_axes, spread_of
 from gaspath.plume.mixture import regress
 
 _MOST_COMPONENTS, _SPECTRA_PER_COMPONENT = 10, 5
-_SEGMENTS = 8
+_SEGMENTS, _POOLS = 8, 128
 # A limit is this many times what 99% of the training spectra stay under.
 _QUANTILE, _MARGIN = 0.99, 2.0
 _ROUNDING = 1e-6
@@ -27,16 +27,23 @@ class Novelty:
     limits: Array
 
     def measures(self, values: Array, states: Array, covariates: Array) -> Array:
-        """Per spectrum: Hotelling's T², then the mean squared residual in each stretch of the spectrum."""
+        """Per spectrum: Hotelling's T², then each stretch's mean squared residual, plain and pooled."""
         slopes = self.means[len(self.means) - covariates.shape[1] :]
         departures = (values - self.means[states] - covariates @ slopes) / self.spread
         scores = departures @ self.axes
-        residuals = (departures - scores @ self.loadings) ** 2
-        stretches = np.array_split(residuals, min(_SEGMENTS, values.shape[1]), axis=1)
-        return np.column_stack([(scores**2).sum(1), *(stretch.mean(1) for stretch in stretches)])
+        residuals = departures - scores @ self.loadings
+        # Noise can hide a broad new band point by point, but not in the means of neighbours.
+        starts = np.unique(np.linspace(0, values.shape[1], _POOLS, endpoint=False).astype(int))
+        pooled = np.add.reduceat(residuals, starts, axis=1) / np.diff(starts, append=values.shape[1])
+        stretches = [
+            stretch.mean(1)
+            for own in (residuals, pooled)
+            for stretch in np.array_split(own**2, min(_SEGMENTS, own.shape[1]), axis=1)
+        ]
+        return np.column_stack([(scores**2).sum(1), *stretches])
 
     def is_unfamiliar(self, values: Array, states: Array, covariates: Array) -> Array:
-        return (self.measures(values, states, covariates) > self.limits).any(1)
+        return (self.measures(values, states, covariates) / self.limits).max(1) > 1
 
 
 def fit_novelty(values: Array, members: Array, covariates: Array, folds: Array) -> Novelty:
@@ -45,7 +52,7 @@ def fit_novelty(values: Array, members: Array, covariates: Array, folds: Array) 
     held_out = []
     for fold in np.unique(folds):
         out = folds == fold
-        judged = out & members[:, ~out].any(1)[states]
+        judged = out & np.isin(states, states[~out])
         without = _describe(values[~out], members[:, ~out], covariates[~out])
         held_out.append(without.measures(values[judged], states[judged], covariates[judged]))
     whole = _describe(values, members, covariates)

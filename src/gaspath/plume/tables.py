@@ -217,12 +217,12 @@ def _rows(sheet: Sheet, positions: Array, units: set[str]) -> Recording:
     ]
     distinct = [(index, own) for index, own in usable if len(set(own)) == len(own)]
     naming, names = next(iter(distinct + usable), (None, []))
-    axis_units = [unit for unit in units if axis_unit(unit)] or [_named_unit(sheet, 0)]
+    header_unit = next((unit for unit in units if axis_unit(unit)), _named_unit(sheet, 0))
     value_unit = next((unit for unit in units if not axis_unit(unit)), None)
     return Recording(
         positions[chosen],
         sheet.numbers.take(chosen, axis=1),
-        axis_units[0],
+        header_unit,
         [value_unit] * len(sheet.numbers),
         names=name_columns(names)[0],
         notes=[*sheet.notes, *_left_out(sheet, [sheet.headers[n] for n in others if n != naming])],
