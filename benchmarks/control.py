@@ -13,14 +13,15 @@ from gaspath.control.flights import quality
 from gaspath.control.forms import Form
 from gaspath.control.loop import Loop, adapted, surveyed
 from gaspath.control.margins import Case
+from gaspath.control.objective import Objective
 from gaspath.control.parameters import ADAPTATIONS
 from gaspath.control.pulse_study import PulseStudy
 from gaspath.control.refining import penalised
 from gaspath.control.scenario import knots
 from gaspath.control.signals import ACTIVATIONS
+from gaspath.control.training import EVALUATIONS, train
 from gaspath.control.trials import MOVES, ORDINARY_MOVES, Trials, failures
 from gaspath.control.trims import trim
-from gaspath.control.tuning import EVALUATIONS, Objective, train
 from gaspath.learning.search import northern_goshawk, particle_swarm
 
 PLANTS = {"turboshaft": lambda: load_plant("turboshaft"), "T700": t700}

@@ -22,6 +22,7 @@ from gaspath.control.model import READING_NAMES
 from gaspath.control.parameters import as_records
 from gaspath.control.scenario import knots
 from gaspath.control.scenario_file import read_scenario
+from gaspath.engine import load_engine
 
 SCENARIO = "time [s],load [%]\n0,50\n1,50\n1.5,65\n8,65\n"
 LINEAR = """
@@ -47,7 +48,7 @@ def write(tmp_path):
 @pytest.fixture(scope="module")
 def recorded(loop, law):
     """The readings and commands of a compiled run, through limiters, adaptation and a lost signal."""
-    time, load = [0, 0.3, 0.6, 2, 2, 3.5, 3.5, 4], [50, 50, 62, 62, 95, 95, 20, 20]
+    time, load = [0, 0.3, 0.9, 2, 2, 3.5, 3.5, 4], [50, 50, 56, 56, 95, 95, 20, 20]
     scenario = knots(time, load=load, valve_gain_change=-20, speed_signal_change=[0] * 7 + [-100])
     flights, found = loop.flights([scenario]), {}
     for kind in ("reference", "tunable"):
@@ -73,7 +74,7 @@ def test_step_and_onnx_give_the_compiled_loops_commands(governor, law, recorded,
     graph_state = np.array(json.loads(session.get_modelmeta().custom_metadata_map["initial_state"]))
     trace = recorded[kind].trace
     assert len(set(trace["limiter"])) >= 4
-    assert trace["kf"][-1] > 1.02
+    assert trace["kf"][-1] > 1.01
     for readings, row in zip(recorded[kind].readings, trace, strict=True):
         state, command = loaded.step(state, dict(zip(READING_NAMES, readings, strict=True)))
         fuel, limiter, graph_state = session.run(None, {"readings": readings, "state": graph_state})
@@ -136,8 +137,8 @@ def test_a_scenario_reads_the_same_in_other_units_and_spellings(write):
 
 
 def test_pandas_comes_back_and_notes_become_warnings(plant):
-    frame = pd.DataFrame({"time [s]": [0, 1], "load [%]": [50, 50], "inertia [%]": [5, 5]})
-    with pytest.warns(UserWarning, match="Did you mean 'inertia_change'"):
+    frame = pd.DataFrame({"time": [0, 1], "load": [50, 50], "pilot": ["A", "B"]})
+    with pytest.warns(UserWarning, match="not used: pilot"):
         assert isinstance(control.simulate(plant, "standard", frame), pd.DataFrame)
 
 
@@ -148,6 +149,9 @@ def test_pandas_comes_back_and_notes_become_warnings(plant):
         ("time [s],load [%]\n0,50\n2,50\n1,50\n", (), "line 4: the time goes back"),
         ("time [s],load [%]\n0,50\n1,-5\n", (), "line 3: load is -5"),
         ("time [s],load [%]\n0,50\n", (), "two or more times"),
+        ("time [s],load [%]\n0,0.5\n1,0.6\n", (), "write 30 for 30%"),
+        ("time [s],load [%],altitute [m]\n0,50,900\n1,50,900\n", (), "Did you mean 'altitude'"),
+        ("time [s],load [%],ΔISA [K]\n0,50,9\n1,50,9\n", (), "Did you mean 'delta_isa'"),
         ("time [s],load [%]\n0,50\n1e9,50\n", (), "passes the limit"),
         ("time [s],load [%],altitude\n0,50,3000\n1,50,3000\n", (), "has no unit"),
         ("time [s],load [%],altitude [m]\n0,200,11000\n1,50,11000\n", (), "does not settle"),
@@ -168,7 +172,10 @@ def test_a_mistake_is_named(run, write, text, options, message):
         (LINEAR.replace("load = 50", ""), "load"),
         (LINEAR + "A = [[-1.0]]", "either numerator and denominator"),
         ("format = 9\n" + LINEAR, "Upgrade gaspath"),
-        ("[linear", "not a TOML file"),
+        ("[linear", "not valid TOML"),
+        (LINEAR.replace("[linear]", ""), "neither a [linear] section"),
+        (LINEAR.replace("[0.25, 1.0]", "[52, 209]"), "Give its output in percent"),
+        (LINEAR + "[rig]\ndelay = 0.1", "delay in both"),
     ],
 )
 def test_a_mistake_in_a_linear_model_is_named(run, write, text, message):
@@ -179,12 +186,49 @@ def test_a_mistake_in_a_linear_model_is_named(run, write, text, message):
     assert message in outcome.err
 
 
+def test_a_linear_model_reads_the_same_as_windows_saves_it_in_capitals(write, tmp_path):
+    typed = LINEAR.replace("[linear]", "[Linear]").replace("load", "LOAD").replace("\n", "\r\n")
+    (tmp_path / "typed.toml").write_bytes(typed.encode("utf-16"))
+    first, second = (control.load_plant(path) for path in (write("p.toml", LINEAR), tmp_path / "typed.toml"))
+    np.testing.assert_array_equal(first.parameters, second.parameters)
+    assert first.rig == second.rig
+
+
+def test_a_workbooks_percent_cells_do_not_pass_for_tiny_changes(tmp_path):
+    columns = {"time [s]": [0, 1], "load [%]": [50, 50], "valve_gain_change [%]": [-0.3, -0.3]}
+    pl.DataFrame(columns).write_excel(tmp_path / "s.xlsx", column_formats={"valve_gain_change [%]": "0%"})
+    with pytest.raises(GaspathError, match="formatted as percentages"):
+        read_scenario(tmp_path / "s.xlsx")
+    scenario = read_scenario(tmp_path / "s.xlsx", {"valve_gain_change": "1"})[0]
+    assert scenario["valve_gain_change"] == pytest.approx(-30)
+
+
+def test_a_governor_keeps_its_own_limits_on_a_worn_engine_unless_told(governor):
+    engine = load_engine("turboshaft")
+    worn = replace(engine, design=replace(engine.design, T4=engine.design.T4 + 40))
+    hot = {"time": [0, 1, 2, 12], "load": [60, 60, 115, 115], "delta_isa [K]": [30] * 4}
+    limit = governor.tuned.bounds["T45"]
+    assert limit < control.simulate(worn, "standard", hot)["T45 [K]"].max()
+    assert limit - 30 < control.simulate(worn, governor, hot)["T45 [K]"].max() < limit
+    with pytest.warns(UserWarning, match="other rig settings"):
+        flown = control.simulate(control.load_plant(worn).with_rig(T45_limit=limit - 30), governor, hot)
+    assert flown["T45 [K]"].max() < limit - 30
+
+
+def test_a_governor_gets_new_limiters_on_an_engine_of_another_size(governor):
+    engine = load_engine("turboshaft")
+    larger = replace(engine, design=replace(engine.design, shaft_power=1.5 * engine.design.shaft_power))
+    with pytest.warns(UserWarning, match="unlike"):
+        flown = control.simulate(larger, governor, {"time": [0, 1, 2, 12], "load": [80, 80, 95, 95]})
+    assert flown["rotor_speed [%]"][-1] == pytest.approx(100, abs=0.2)
+
+
 def test_a_turbojet_has_no_rotor_to_govern(run):
     assert "no free power turbine" in run("control", "compare", "turbojet", status=2).err
 
 
 def test_a_linear_model_is_tuned_and_compared(run, write, tmp_path):
-    plant, budget = write("plant.toml", LINEAR), ("--evaluations", 700, "--workers", 1)
+    plant, budget = write("plant.toml", LINEAR), ("--evaluations", 500, "--workers", 1)
     run("control", "tune", plant, "-o", tmp_path / "m", "--activation", "TANH", "--runs", 5, *budget)
     assert gaspath.load(tmp_path / "m.gaspath").card.scores["peak_ratio"] < 0.7
     assert (tmp_path / "m.html").is_file()

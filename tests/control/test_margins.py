@@ -131,6 +131,18 @@ def lagging_engine(parameters, state, inputs, outputs, interval):
     outputs.torque = 1_000 * (0.5 * inputs.fuel_flow + 0.5 * state[0] - 0.02)
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_step_function_that_raises_ends_the_run():
+    def fragile(parameters, state, inputs, outputs, interval):
+        state[int(inputs.turbine_speed < 98.5)] += interval * (inputs.fuel_flow - state[0])
+        outputs.torque = 1_000 * state[0]
+
+    scenario = {"time": [0, 1, 1, 20], "load": [50, 50, 90, 90]}
+    with pytest.warns(UserWarning, match="its model failed"):
+        flown = simulate(Plant(fragile, state=[0.07], fuel_flow=0.07), "standard", scenario)
+    assert 1 < flown["time [s]"][-1] < 2
+
+
 def test_a_users_step_function_gives_the_same_compiled_or_not():
     calls = {"count": 0}
 

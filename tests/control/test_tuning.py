@@ -1,5 +1,7 @@
 """What tuning promises, adaptation, and the paper's pulse-width case."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -7,11 +9,15 @@ from scipy import signal
 from gaspath import control
 from gaspath.control import pulse_width, scalars
 from gaspath.control.flights import Flights
+from gaspath.control.forms import Form
 from gaspath.control.loop import adapted
+from gaspath.control.objective import Objective
 from gaspath.control.parameters import Regulator
+from gaspath.control.refining import refine
 from gaspath.control.scenario import knots, load_change
 from gaspath.control.signals import ACTIVATIONS, LOGISTIC, STEEPEST, activate
 from gaspath.control.surrogate import surrogate
+from gaspath.control.training import train
 from gaspath.control.trials import Trials, failures
 
 
@@ -45,9 +51,27 @@ def test_the_surrogate_answers_as_the_engine_does(loop, law):
     np.testing.assert_allclose(np.abs(quick).max(axis=1), np.abs(real).max(axis=1), rtol=0.08)
 
 
-def test_the_seed_decides_and_the_workers_do_not(plant):
-    one, two = (control.tune(plant, "pid", evaluations=200, runs=0, workers=count) for count in (1, 2))
-    assert one.tuned == two.tuned
+def test_refining_follows_a_bound_to_the_best_point_on_it():
+    def assess(position):
+        """The point of the unit disc that lies nearest (3, 4) is (0.6, 0.8), 4 away."""
+        return np.array([np.log(np.hypot(*(position - [3, 4]))), position @ position - 1])
+
+    found = refine(assess, np.array([-1.0, 0.5]), 150, 2)
+    np.testing.assert_allclose(found.position, [0.6, 0.8], atol=0.01)
+    assert found.cost == pytest.approx(4, rel=1e-3)
+    assert len(refine(assess, np.array([-1.0, 0.5]), 8, 1).history) <= 8
+
+
+def test_the_papers_simplices_alone_train_too(plant):
+    score = control.tune(plant, refine=False, evaluations=600, runs=0).card.scores
+    assert score["cost"] < 0.2
+    assert score["phase_margin"] >= 45
+
+
+def test_the_seed_decides_and_the_workers_do_not(loop):
+    objective, form = Objective(loop), Form.of(loop.survey)
+    one, two = (train(objective, form, 300, workers) for workers in (1, 2))
+    assert one.position.tolist() == two.position.tolist()
 
 
 @pytest.mark.parametrize("criterion", ["quadratic", "modular"])
@@ -61,9 +85,25 @@ def test_adaptation_wins_back_a_weak_valve_and_does_no_harm(loop, law, criterion
         assert weak[kind].gains[0] * weak[kind].gains[2] == pytest.approx(1 / 0.7, rel=0.1)
         for change in ("healthy", "compressor efficiency -4%"):
             assert found[change][kind].peak < 1.02 * found[change]["off"].peak
-    assert found["inertia -20%"]["tunable"].gains[2] == pytest.approx(0.8, abs=0.06)
-    for change in ("inertia -20%", "inertia +20%"):
-        assert found[change]["tunable"].margins.phase >= 45
+        for change in ("inertia -20%", "inertia +20%"):
+            assert found[change][kind].margins.phase >= 45
+
+
+def test_the_tunable_model_lowers_the_gain_under_a_much_lighter_rotor(loop, law):
+    time, load = np.cumsum([0, *[3, 0.6] * 20]), [*[55, 55, 67, 67] * 10, 55]
+    trace = loop.flights([knots(time, load=load, inertia_change=-40)]).fly(adapted(law, "tunable"))[0]
+    # The tuning covers a rotor of 0.85 times the inertia, and the compensator the rest.
+    assert trace["kf"][-1] == pytest.approx(0.6 / 0.85, abs=0.07)
+
+
+@pytest.mark.parametrize("anticipate", [False, True])
+@pytest.mark.parametrize("kind", ["reference", "tunable"])
+def test_violent_manoeuvres_teach_a_healthy_plant_nothing(loop, law, kind, anticipate):
+    time, load = np.cumsum([0, *[3, 0.7] * 20])[:-1], np.random.default_rng(2).uniform(12, 100, 20).repeat(2)
+    flown = replace(loop, anticipate=anticipate).law(law.regulator)
+    trace = loop.flights([knots(time, load=load)]).fly(adapted(flown, kind))[0]
+    assert (trace["limiter"] > 0).mean() > 0.1
+    assert np.abs(trace["kp"] * trace["kf"] - 1).max() < 0.15
 
 
 @pytest.mark.parametrize("kind", ["reference", "tunable"])
@@ -86,7 +126,7 @@ def test_gains_are_frozen_while_a_limiter_acts(loop, law):
 def test_an_activations_slope_stays_within_what_the_margins_assume(kind):
     x = np.linspace(-8, 8, 16_001)
     slopes = np.gradient([activate(scalars, kind, value) for value in x], x)
-    assert slopes.min() >= 0
+    assert slopes.min() > -1e-9
     assert slopes.max() == pytest.approx(STEEPEST[kind], rel=2e-3)
 
 

@@ -11,10 +11,11 @@ from gaspath.control.forms import REGULATORS, Form
 from gaspath.control.loading import load_plant
 from gaspath.control.loop import Loop, adapted, surveyed
 from gaspath.control.model import READING_NAMES, READING_UNITS, Governor, Tuned
+from gaspath.control.objective import GAIN_MARGIN, MOST_ACTIVITY, PHASE_MARGIN, Objective
 from gaspath.control.parameters import Law
 from gaspath.control.signals import ACTIVATIONS
+from gaspath.control.training import EVALUATIONS, train
 from gaspath.control.trials import ORDINARY_MOVES, Adapted, RandomRun, Score, Trials, failures
-from gaspath.control.tuning import EVALUATIONS, GAIN_MARGIN, MOST_ACTIVITY, PHASE_MARGIN, Objective, train
 from gaspath.core.errors import GaspathError
 from gaspath.files.model_file import Column, ModelCard
 
@@ -54,7 +55,9 @@ class Evidence:
     def doubts(self) -> tuple[str, ...]:
         """Every way in which the governor falls short of what tuning promises."""
         tuned, runs = self.tuned, len(self.random_runs)
-        doubts = [f"Of {runs} random runs, {count} {way}." for way, count in self.failures.items() if count]
+        doubts = [
+            f"Monte Carlo, {way}: {count} of {runs} runs." for way, count in self.failures.items() if count
+        ]
         if tuned.margins.phase < PHASE_MARGIN or tuned.margins.gain < GAIN_MARGIN:
             doubts.append(
                 f"The margins fall short of {PHASE_MARGIN:g}° and {GAIN_MARGIN:g} dB. Raise --evaluations."

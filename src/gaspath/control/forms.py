@@ -32,6 +32,8 @@ _SHARPNESS, _PAPER_SHARPNESS = 10.0, 0.3
 """Per percent of error, of a unit weight. Beside a PID, a neuron bends just above the sensor's noise."""
 _FIRST_NEURON, _OTHER_NEURON = (1.0, 1.0, 0.4, 0.5), (-0.3, 0.7, 0.4, 0.0)
 """Starting weights on the error, its rate and its integral, and on the output."""
+_JOINING_OUTPUTS, _JOINING_SHARPNESS = (0.15, 0.02), 0.35
+"""Neurons join a trained regulator quietly, and each bends at larger errors than the one before."""
 _STARTING_GAINS = (0.0, -0.5, -1.2)
 _FARTHEST = 6.0
 
@@ -72,6 +74,13 @@ class Form:
         origins = np.tile(np.r_[np.zeros(len(self._names)), weights], (len(_STARTING_GAINS), 1))
         origins[:, 0] = _STARTING_GAINS
         return origins
+
+    def extended(self, position: Array, silent: bool = False) -> Array:
+        """The parameters of this form with fewer neurons, then starting weights for the rest."""
+        joining = np.arange((len(position) - len(self._names)) // 4, self.neurons)
+        weights = np.outer(_JOINING_SHARPNESS**joining, _FIRST_NEURON)
+        weights[:, -1] = 0.0 if silent else np.take(_JOINING_OUTPUTS, joining, mode="clip")
+        return np.r_[position, weights.ravel()]
 
     def regulator(self, position: Array) -> Regulator:
         values = np.clip(position, -_FARTHEST, _FARTHEST)

@@ -56,7 +56,8 @@ def _section(values: dict[str, Any], kind: Any, where: str) -> Any:
 def _from_document(document: dict[str, Any], path: Path) -> Plant:
     from gaspath.control.linear import linear_plant
 
-    if isinstance(version := document.get("format"), int) and version > FORMAT:
+    version = {key.casefold(): value for key, value in document.items()}.get("format")
+    if isinstance(version, int) and version > FORMAT:
         raise GaspathError(
             f"its format is {version}, but this gaspath reads up to {FORMAT}. Upgrade gaspath."
         )

@@ -49,6 +49,7 @@ class Case(NamedTuple):
     """kp, ki and kf."""
     valve_lag: float | None = None
     """In place of the rig's. To a wave too quick for its rate limit, a valve acts as a slower one."""
+    delay_factor: float = 1.0
 
 
 def frequencies(rig: Rig) -> Array:
@@ -67,7 +68,7 @@ def _plant_response(rig: Rig, law: Law, case: Case, kernel: Array) -> tuple[Arra
     back, point, step = kernel[:, 1], case.point, rig.step
     kp, ki, kf = case.gains
     slow = _lag(back, rig.metering_time / ki, step)
-    whole, part = divmod(rig.delay / step, 1.0)
+    whole, part = divmod(case.delay_factor * rig.delay / step, 1.0)
     command = kp * (slow + kf * (1.0 - slow)) * back**whole * (1.0 - part + part * back)
     share = valve_share(rig if case.valve_lag is None else replace(rig, valve_lag=case.valve_lag))
     gain = 1.0 + case.valve_gain_change / 100.0

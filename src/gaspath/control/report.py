@@ -5,9 +5,9 @@ import numpy as np
 from gaspath.control.evidence import Evidence
 from gaspath.control.flights import SETTLED
 from gaspath.control.limiters import LIMITERS, SET_POINT
+from gaspath.control.objective import GAIN_MARGIN, PHASE_MARGIN
 from gaspath.control.parameters import ADAPTATIONS
 from gaspath.control.trials import MOVES, ORDINARY_MOVES
-from gaspath.control.tuning import GAIN_MARGIN, PHASE_MARGIN
 from gaspath.files.model_file import ModelCard
 from gaspath.report.chart import BLUE, GREEN, GREY, RED, Chart
 from gaspath.report.page import Report
@@ -18,7 +18,8 @@ _UNITS = {"T45": "K", "gas_generator_speed": "%", "torque": "%", "rotor_speed": 
 
 
 def _move_name(start: float, end: float, ramp: float) -> str:
-    return f"{start} to {end}% " + (f"in {ramp:g} s" if ramp else "at once")
+    name = f"{start} to {end}% " + (f"in {ramp:g} s" if ramp else "at once")
+    return name.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _traces(evidence: Evidence, row: int) -> list[Chart]:
@@ -68,7 +69,7 @@ def _load_changes(report: Report, evidence: Evidence) -> None:
             )
         )
     report.table(
-        ("load", "peak deviation [%]", "least possible [%]", "settling [s]", "oscillations", "limiters"),
+        ("load", "peak [%]", "least possible [%]", "settling [s]", "oscillations", "limiters"),
         rows,
         "The least possible deviation is that of fuel sent to its limiter the moment that the load begins to "
         f"move. Settling is to ±{SETTLED}%, and an oscillation is a swing out of that band.",
@@ -157,7 +158,7 @@ def _settings(report: Report, evidence: Evidence) -> None:
         f"time of {loop.standard.reset_time:.3g} s. Load anticipation is "
         f"{'on for both' if loop.anticipate else 'off for both'}.",
     )
-    history = np.array(evidence.history)
+    history = np.minimum.accumulate(evidence.history)
     shown = np.flatnonzero((np.diff(history, prepend=np.inf) != 0) & (history < 1))
     training = Chart(
         "Training", "evaluations", "cost, 1 for the standard PI", layout={"yaxis": {"type": "log"}}

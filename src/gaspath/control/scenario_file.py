@@ -1,12 +1,13 @@
 """A scenario from a file, a frame or a dict."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
-from gaspath.control.scenario import COLUMNS, LEAST_LOAD, knots
+from gaspath.control.scenario import COLUMNS, knots
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.files.names import key, listed
@@ -14,7 +15,7 @@ from gaspath.files.read import as_table
 from gaspath.files.table import Table
 from gaspath.files.units import convert_difference
 
-_ALIKE = 0.7
+_ALIKE, _LARGEST_FRACTION = 0.7, 2.0
 
 
 def _time(table: Table, name: str) -> Array:
@@ -38,8 +39,8 @@ def _column(table: Table, name: str, time: Array) -> Array:
     known = ~np.isnan(values)
     if not known.any():
         raise GaspathError(f"{table.source}: column '{name}' is empty. Fill it in.")
-    # Zero is zero in any unit, and a load that large cannot be a fraction.
-    is_plain = not values[known].any() or (name == "load" and values[known].max() > LEAST_LOAD)
+    # Zero is zero in any unit, and a large percentage cannot be a fraction.
+    is_plain = not values[known].any() or (unit == "%" and np.nanmax(np.abs(values)) > _LARGEST_FRACTION)
     if name == "delta_isa" and own:
         values = convert_difference(values, own, unit)
     elif own or not is_plain:
@@ -49,8 +50,13 @@ def _column(table: Table, name: str, time: Array) -> Array:
             f"{table.row_label(faults[0])}: {name} is {values[faults[0]]:g} {unit}, "
             f"but must lie between {low:g} and {high:g}."
         )
-    if name == "load" and 0 < values[known].max() < LEAST_LOAD:
-        raise GaspathError(f"{table.source}: the load never reaches {LEAST_LOAD:g}%. Write half load as 50.")
+    # A workbook stores a cell that shows 30% as 0.3.
+    doubtful = name == "load" or (unit == "%" and table.path and table.path.suffix.lower().startswith(".xls"))
+    if doubtful and 0 < np.nanmax(np.abs(values)) <= max(-low, high) / 100.0:
+        raise GaspathError(
+            f"{table.source}: {name} never passes {np.nanmax(np.abs(values)):g}%. If it holds fractions, or "
+            f"cells formatted as percentages, write 30 for 30%, or give --units '{name}=1'."
+        )
     return np.where(known, values, np.interp(time, time[known], values[known]))
 
 
@@ -58,6 +64,7 @@ def _refuse_misspelt(table: Table, unused: list[str], absent: list[str]) -> None
     """Left out, such a column would give a flight that the user did not ask for."""
     for column in unused:
         spelt = key(column).replace(" ", "_")
+        spelt = "delta_isa" if re.search(r"(\b|_|d|δ)isa(\b|_)", spelt) else spelt
         shortened = [name for name in absent if len(spelt) > 2 and name.startswith(spelt)]
         if meant := shortened or get_close_matches(spelt, absent, 1, _ALIKE):
             raise GaspathError(

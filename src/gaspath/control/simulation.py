@@ -49,9 +49,7 @@ def _fitted(tuned: Tuned, loop: Loop) -> _Fitted:
         abs(value / tuned.rated[name] - 1.0) < _ALIKE for name, value in survey.rated.items()
     )
     if not alike:
-        notes.append(
-            f"The regulator was tuned on an unlike '{tuned.plant}'. The limiters are this plant's."
-        )
+        notes.append(f"The regulator was tuned on an unlike '{tuned.plant}'. The limiters are this plant's.")
     elif changed:
         settings = ", ".join(f"{name}={value:g}" for name, value in changed.items())
         notes.append(f"The regulator was tuned with other rig settings: {settings}.")
@@ -93,7 +91,7 @@ def _events(bounds: dict[str, float], time: Array, trace: Array) -> list[str]:
         notes.append(f"The compressor surged at {time[surging.argmax()]:g} s.")
     if (stopped := np.isnan(trace["torque"])).any():
         notes.append(
-            f"The run ends at {time[stopped.argmax()]:g} s, where the engine flamed out, left its maps or failed."
+            f"The run ends at {time[stopped.argmax()]:g} s, where the engine flamed out or its model failed."
         )
     return notes
 

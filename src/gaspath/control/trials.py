@@ -12,10 +12,10 @@ from gaspath.control.flights import Flights, Quality, quality, valve_activity
 from gaspath.control.limiters import OVERSPEED, SET_POINT, SPOOL_SPEED, TEMPERATURE, TORQUE
 from gaspath.control.loop import Loop, adapted
 from gaspath.control.margins import Case, Linearised, Margins
+from gaspath.control.objective import DELAY_RANGE, relative_cost
 from gaspath.control.parameters import ADAPTATIONS, INERTIA_RANGE, Law, Regulator
 from gaspath.control.plant import MOST_DELAY
 from gaspath.control.scenario import knots, load_change
-from gaspath.control.tuning import relative_cost
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.engine.atmosphere import SEA_LEVEL_PRESSURE, standard_atmosphere
@@ -172,7 +172,9 @@ class Trials:
         scenario = knots(
             [0, 1, 1 + ramp, 8, 8 + ramp, 28], load=[low, low, high, high, low, low], **conditions
         )
-        rig = replace(loop.rig, delay=min(loop.rig.delay * rng.uniform(0.5, 2.0), MOST_DELAY))
+        rig = replace(
+            loop.rig, delay=min(loop.rig.delay * rng.uniform(1 / DELAY_RANGE, DELAY_RANGE), MOST_DELAY)
+        )
         try:
             trace = loop.flights([scenario], number, [rig]).fly(law)[0]
         except GaspathError:

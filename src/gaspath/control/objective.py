@@ -1,4 +1,4 @@
-"""Training a regulator: the least integral squared error that the margins and the valve allow."""
+"""What training seeks: the least integral squared error that the margins and the valve allow."""
 
 import math
 from dataclasses import dataclass
@@ -8,21 +8,15 @@ import numpy as np
 
 from gaspath.control import scalars
 from gaspath.control.flights import Flights, squared_errors, valve_activity
-from gaspath.control.forms import Form
 from gaspath.control.governor import INTEGRAL_MEMORY, perceptron
 from gaspath.control.loop import Loop
 from gaspath.control.margins import SLOPE_LEVELS, Case, Linearised, Margins, slope_grid
 from gaspath.control.parameters import INERTIA_RANGE, Regulator, as_records, plain_values
-from gaspath.control.refining import Assess, penalised, refine
 from gaspath.control.scenario import load_change
 from gaspath.control.surrogate import surrogate
-from gaspath.core.progress import track
 from gaspath.core.types import Array
-from gaspath.learning.search import Found
-from gaspath.learning.simplex import multi_simplex
 
 PHASE_MARGIN, GAIN_MARGIN, MOST_ACTIVITY = 45.0, 6.0, 8.0
-EVALUATIONS = 4_000
 # The tuner aims inside the bounds, which leaves room for trims and noise that it has not seen. The bound on
 # the modulus keeps it from a resonance that slips between the other two margins.
 _AIM, _AIMED_ACTIVITY = Margins(PHASE_MARGIN + 1.5, GAIN_MARGIN + 0.3, 0.42), 0.9 * MOST_ACTIVITY
@@ -32,12 +26,16 @@ _AMPLE = -3.0
 """A bound met by more than this is out of play, so that a crossing which comes or goes is no cliff."""
 _FAILED = 10.0
 """The figure of a run in which the engine failed."""
-_CHANGED_ROTOR_CREDIT = 1.4
+_INERTIA_CHANGES, _CHANGED_ROTOR_CREDIT = (INERTIA_RANGE, -INERTIA_RANGE), 1.4
+_ADAPTED_GAINS = (1.02, 1.0, 1.0)
+"""How far adaptation strays on a plant whose fuel system is healthy."""
+DELAY_RANGE = 2.0
+"""Times the rig's delay, up to which the loop must stay stable."""
 _SATURATIONS = ((8.0, 1.0), (25.0, 1.0), (20.0, 0.4))
 """Percent of fuel by which the valve trails its command, and the share of the demand that gets through."""
-_SATURATED_MODULUS = 0.1
+_STRAINED_MODULUS = 0.1
 _TINY_ERROR = 1e-5
-_RUN_TIME, _QUIET_TIME, _THOROUGH_QUIET_TIME, _QUIET_LOADS = 4.5, 9.0, 150.0, (20.0, 45.0, 75.0, 100.0)
+_RUN_TIME, _QUIET_TIME, _THOROUGH_QUIET_TIME, _QUIET_LOADS = 4.5, 9.0, 120.0, (20.0, 45.0, 75.0, 100.0)
 # From, to, seconds of ramp, and changes of inertia and valve gain.
 _MOVES = (
     (20, 27, 0.0, 0, 0),
@@ -52,11 +50,9 @@ _MOVES = (
     (75, 40, 1.0, 0, 0),
 )
 _LEVELS = 3
-_SIMPLICES, _FIRST_STEP, _LATER_STEP = 3, 0.3, 0.1
-_SHARES = (0.25, 0.45, 0.2, 0.1)
-"""Of the budget: the search from every origin, then each round of improving its best."""
 Allowances = tuple[Array | float, Array | float]
 """What to add to the quick estimates of the shortfalls in margins and in activity."""
+NO_ALLOWANCES = (0.0, 0.0)
 
 
 def relative_cost(squared: Array, standard: Array) -> float:
@@ -82,18 +78,24 @@ class Objective:
     @cached_property
     def linearised(self) -> Linearised:
         """Every trim, at sea level and at altitude, with the rotor as it is, heavier, and lighter."""
-        changes = (0.0, INERTIA_RANGE, -INERTIA_RANGE)
-        return self.loop.linearised([Case(point, change) for change in changes for point in self.loop.trims])
+        trims = self.loop.trims
+        changed = [
+            Case(point, change, gains=_ADAPTED_GAINS) for change in _INERTIA_CHANGES for point in trims
+        ]
+        return self.loop.linearised([*map(Case, trims), *changed])
 
     @cached_property
-    def saturated(self) -> Linearised:
-        """The loop as a large wave sees it, with the valve at its rate limit and fuel at its schedules."""
+    def strained(self) -> Linearised:
+        """Loops that need only be stable: with a long delay, and as a wave that meets the limits sees it."""
         rig = self.loop.rig
         lags = [(min(rig.valve_lag + size / rig.valve_rate, 1.0), gain) for size, gain in _SATURATIONS]
         points = self.loop.power_range[::4]
-        return self.loop.linearised(
-            [Case(point, gains=(gain, 1.0, 1.0), valve_lag=lag) for point in points for lag, gain in lags]
-        )
+        cases = [Case(point, gains=(gain, 1.0, 1.0), valve_lag=lag) for point in points for lag, gain in lags]
+        late = [*points, *self.loop.survey.high_points[-1:]]
+        cases += [
+            Case(point, change, delay_factor=DELAY_RANGE) for point in late for change in _INERTIA_CHANGES
+        ]
+        return self.loop.linearised(cases)
 
     @cached_property
     def _flights(self) -> tuple[Flights, Flights, Flights]:
@@ -153,48 +155,16 @@ class Objective:
         )
         return fine - coarse, self._activity_shortfalls(laws, True) - self._activity_shortfalls(laws, False)
 
-    def figures(self, regulator: Regulator, allowances: Allowances = (0.0, 0.0)) -> Array:
+    def figures(self, regulator: Regulator, allowances: Allowances = NO_ALLOWANCES) -> Array:
         """The logarithm of the cost, then the shortfall of each bound."""
         laws = self._laws(regulator)
         errors = squared_errors(self._flights[0].fly(laws), self.loop.rig.step)
-        moduli = self.saturated.table(laws, slope_grid(regulator, 2))[..., 2]
+        moduli = self.strained.table(laws, slope_grid(regulator, 2))[..., 2]
         figures = (
             math.log(relative_cost(errors, self._standard[1])),
             self._margin_shortfalls(regulator, laws, _LEVELS) + allowances[0],
             self._activity_shortfalls(laws, False) + allowances[1],
-            _PENALTIES[2] * (_SATURATED_MODULUS - moduli),
+            _PENALTIES[2] * (_STRAINED_MODULUS - moduli),
             max(1.0 - _resting_integral_gain(regulator) / _resting_integral_gain(self.loop.standard), _AMPLE),
         )
         return np.nan_to_num(np.concatenate(figures, axis=None), nan=_FAILED, neginf=_AMPLE)
-
-
-def train(objective: Objective, form: Form, evaluations: int, workers: int, refined: bool = True) -> Found:
-    """Search the form's parameters by the multi-simplex Nelder-Mead, then improve the best in rounds.
-
-    A round is by SLSQP if ``refined``, and by simplices again if not. Each allows for what a thorough
-    check finds of its start, and the position that does best in such a check wins.
-    """
-
-    def assessor(allowances: Allowances = (0.0, 0.0)) -> Assess:
-        return lambda position: objective.figures(form.regulator(position), allowances)
-
-    def simplices(assess: Assess, origins: Array, step: float, budget: int) -> Found:
-        options = {"evaluations": budget, "simplices": _SIMPLICES, "seed": objective.seed, "workers": workers}
-        return multi_simplex(lambda position: penalised(assess(position)), origins, step, **options)
-
-    # Threads then find everything made.
-    objective.figures(objective.loop.standard)
-    assess, history, checked = assessor(), [], []
-    for share in track(_SHARES, "Training"):
-        budget = round(share * evaluations)
-        if not checked:
-            found = simplices(assess, form.origins, _FIRST_STEP, budget)
-        elif refined:
-            found = refine(assess, found.position, budget, workers)
-        else:
-            found = simplices(assess, found.position, _LATER_STEP, budget)
-        assess = assessor(objective.allowances(form.regulator(found.position)))
-        checked.append((penalised(assess(found.position)), found.position))
-        history += found.history
-    cost, position = min(checked, key=lambda pair: pair[0])
-    return Found(position, cost, tuple(history))
