@@ -15,6 +15,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from common import DATA, print_table, run_parts, timed, timed_command
@@ -258,28 +259,36 @@ def speed():
         for name, built_in in BUILT_IN.items():
             schedule = idle_to_maximum(built_in)
             seconds, _ = timed(
-                lambda built_in=built_in, schedule=schedule: model.simulate(built_in, **schedule), 5
+                lambda built_in=built_in, schedule=schedule: model.simulate(built_in, **schedule), 30
             )
             yield name, round(schedule["time"][-1] / seconds)
 
     print_table(
         "Idle to maximum and back at 10 ms, trim included", ("engine", "times real time"), transients()
     )
-    with tempfile.TemporaryDirectory() as folder:
-        commands = []
-        for points in (few, many):
-            source = Path(folder, "points.csv")
-            write_table(Table.of(points, UNITS), source)
-            arguments = (
-                "engine",
-                "run",
-                HERE / "engines" / "turbojet.toml",
-                source,
-                "-o",
-                Path(folder, "out.csv"),
-            )
-            commands.append((len(points["mach"]), *timed_command(*arguments)))
-    print_table("gaspath engine run, start-up included", ("points", "seconds", "MB"), commands)
+    print_table("Commands, start-up included", ("", "seconds", "MB"), _commands(few, many))
+
+
+def _commands(few, many):
+    """Each command in turn from an empty cache, so that the first of each kind compiles what it needs."""
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, GASPATH_CACHE=folder):
+        source, schedule = Path(folder, "in.csv"), idle_to_maximum(BUILT_IN["turbojet"])
+        reference_jet, bench = HERE / "engines" / "turbojet.toml", DATA / "deck" / "olympus.xlsx"
+        for title, verb, engine, columns in (
+            ("first run", "run", reference_jet, few),
+            ("first transient after it", "transient", "turbojet", schedule),
+            ("run, 20 points", "run", reference_jet, few),
+            ("run, 100,000 points", "run", reference_jet, many),
+            ("transient, 40 s", "transient", "turbojet", schedule),
+        ):
+            write_table(Table.of(columns, UNITS), source)
+            yield title, *timed_command("engine", verb, engine, source, "-o", Path(folder, "out.csv"))
+        fitted, olympus_run = Path(folder, "fitted.toml"), (bench, "--fuel-density", 800)
+        yield (
+            "calibrate, Olympus",
+            *timed_command("engine", "calibrate", "turbojet", *olympus_run, "-o", fitted),
+        )
+        yield "diagnose, Olympus", *timed_command("engine", "diagnose", fitted, *olympus_run)
 
 
 if __name__ == "__main__":
