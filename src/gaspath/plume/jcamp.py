@@ -1,4 +1,4 @@
-"""JCAMP-DX spectra, as in McDonald and Wilks, Applied Spectroscopy 42 (1988), sections 4 to 6.
+"""JCAMP-DX spectra.
 
 The jcamp package misreads valid files: it takes a difference as a whole value when a whole value follows,
 and fails on runs of ten or more. So the tables are decoded here.

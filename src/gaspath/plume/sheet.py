@@ -24,7 +24,8 @@ from gaspath.plume.spectra import empty_values
 _WIDE = 300
 _PROBED_BYTES, _HEAD_WIDE_LINES = 2**18, 12
 _LARGE_BYTES = 10**8
-_DELIMITERS = b"\t;|,"
+# A comma comes last, since it may be the decimal mark between the others.
+_DELIMITERS = "\t;|,"
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def _is_wide_text(path: Path) -> bool:
     if start.startswith((b"PAR1", b"PK")) or (b"\0" in start and start[:2] not in (b"\xff\xfe", b"\xfe\xff")):
         return False
     longest = max(start.splitlines(), key=len, default=b"")
-    return max(len(longest.split()), *map(longest.count, _DELIMITERS)) > _WIDE
+    return max(len(longest.split()), *map(longest.count, _DELIMITERS.encode())) > _WIDE
 
 
 def _read_wide(path: Path) -> Sheet:
@@ -78,7 +79,7 @@ def _read_wide(path: Path) -> Sheet:
         head.append(line)
         if len(line) > _WIDE and sum(len(seen) > _WIDE for seen in head) == _HEAD_WIDE_LINES:
             break
-    separator = find_separator(head, source)
+    separator = _separator(head, source)
     layout = find_layout(separator.head(head, source))
     if not layout.body or not layout.value_columns:
         raise GaspathError(f"{source} has no rows of numbers.")
@@ -115,6 +116,15 @@ def _read_wide(path: Path) -> Sheet:
     return Sheet(
         source, headers, [units.get(name) for name in headers], np.array(rows), texts, {}, tuple(notes)
     )
+
+
+def _separator(head: list[str], source: str) -> Separator:
+    """The mark that a long line has hundreds of. Blanks and commas in one line need a closer look."""
+    longest = max(head, key=len)
+    mark = next((mark for mark in _DELIMITERS if longest.count(mark) >= _WIDE), None)
+    if mark is None or (mark == "," and len(longest.split()) > _WIDE):
+        return find_separator(head, source)
+    return Separator(mark)
 
 
 def _numbers(cells: list[str], separator: Separator, where: str, headers: list[str]) -> Array:
