@@ -214,7 +214,7 @@ def large():
     def rows(folder):
         rng = np.random.default_rng(0)
         held = simulated(2000, rng)
-        for count in map(int, os.environ.get("GASPATH_ROWS", "25000 50000 100000").split()):
+        for count in (10_000, 100_000, 1_000_000):
             seconds, megabytes, fitted = fit_by_command(simulated(count, rng).noisy(0.01, rng), folder)
             mean, half_width = predict(fitted, held)
             covered = 100 * np.mean(np.abs(held.noisy(0.01, rng).y - mean) <= half_width)

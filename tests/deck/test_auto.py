@@ -7,8 +7,10 @@ from gaspath import deck
 from gaspath.deck import auto, conditioning, folds
 from gaspath.deck.candidates import Readings, candidates
 from gaspath.deck.likelihood import Sample, negative_log_likelihood, unpack
+from gaspath.deck.outputs import bounded
 from gaspath.deck.process import covariance, invert_lower
-from gaspath.deck.similarity import View
+from gaspath.deck.similarity import View, find_mach
+from gaspath.files.model_file import Column
 from gaspath.learning.metrics import coverage, rmse
 
 INPUTS = ["altitude", "mach", "throttle"]
@@ -128,3 +130,28 @@ def test_stuck_and_unexplained_channels_are_named():
     found = odd.predict({"a": [0.5, 0.5], "held": [3.0, 4.0]})
     assert found["stuck"].to_list() == pytest.approx([0, 0])
     assert found["in_envelope"].to_list() == [True, False]
+
+
+def test_a_sea_level_deck_lapses_and_doubts_the_altitudes_it_never_saw():
+    throttle = np.linspace(0.3, 1, 10)
+    rows = {"altitude [m]": np.zeros(10), "throttle": throttle, "thrust [N]": 1000 * throttle**1.5}
+    static = deck.fit(rows, ["altitude", "throttle"], "thrust")
+    (means,), (half_widths,), inside = static.evaluate(np.array([[0, 0.64], [5000, 0.64]]))
+    # The standard atmosphere has 54,020 Pa at 5 km.
+    assert means == pytest.approx([512, 512 * 54_020 / 101_325], rel=0.01)
+    assert half_widths[0] < 5 < 0.3 * means[1] < half_widths[1]
+    assert inside.tolist() == [True, False]
+
+
+def test_one_overconfident_point_does_not_inflate_every_interval():
+    deviations = np.append(np.ones(19), 1e-3)
+    errors = np.append(np.random.default_rng(0).normal(size=19), 1.0)
+    bounds = bounded(
+        Readings(np.zeros((20, 1)), errors), (np.zeros(20), deviations**2), np.zeros(1), floored=True
+    )[0]
+    # Without a floor the factor would be that point's 1,000.
+    assert bounds.calibration.factor(0.95) < 3
+
+
+def test_a_flow_named_m_is_not_the_mach_number():
+    assert find_mach([Column("m", "input", "kg/s"), Column("Ma", "input")]) == 1

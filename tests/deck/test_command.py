@@ -40,6 +40,13 @@ def test_predict_writes_the_fixed_columns_from_a_file_in_other_units(run, model,
     assert not found["in_envelope"][3]
 
 
+def test_a_prediction_keeps_the_index_of_a_pandas_frame(fitted, points):
+    rows = points(6, 5).iloc[[4, 1, 3, 0]].copy()
+    rows.iloc[2] = np.nan
+    rows["predicted"] = fitted.predict(rows)["thrust [lbf]"]
+    assert rows["predicted"].to_list() == pytest.approx(rows["thrust [lbf]"].to_list(), rel=0.06, nan_ok=True)
+
+
 def test_predict_imports_nothing_heavy(model, bench):
     script = "import sys, gaspath; gaspath.load(sys.argv[1]).predict(sys.argv[2]); print(*sys.modules)"
     loaded = subprocess.run(
@@ -88,6 +95,11 @@ def test_eight_points_make_a_deck_and_the_seed_fixes_it(run, data, tmp_path):
             tmp_path / name,
         )
     assert (tmp_path / "a.gaspath").read_bytes() == (tmp_path / "b.gaspath").read_bytes()
+    (tmp_path / "high.csv").write_text("rpm,altitude [m]\n60000,5000\n", encoding="utf-8")
+    assert (
+        "'altitude' is not an input"
+        in run("deck", "predict", tmp_path / "a.gaspath", tmp_path / "high.csv").err
+    )
     # Its neighbours read 6.7 and 7.8 lbf.
     assert 6.7 < gaspath.load(tmp_path / "a.gaspath").predict({"rpm": [62_700]})["Thrust"][0] < 7.8
 

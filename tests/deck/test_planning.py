@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from gaspath import GaspathError, deck
+from gaspath.deck.charts import round_levels
 from gaspath.deck.envelope import Envelope
 
 
@@ -24,10 +25,13 @@ def test_the_envelope_leaves_out_untested_corners_and_holes():
 
 @pytest.mark.parametrize("inputs", [1, 2, 3, 4, 8])
 def test_the_envelope_holds_its_own_points_and_most_like_them(inputs):
-    known, new = np.random.default_rng(inputs).random((2, 85, inputs))
-    envelope = Envelope.around(known)
-    assert envelope.contains(np, known).all()
-    assert envelope.contains(np, new).mean() > 0.85
+    shares = []
+    for rng in map(np.random.default_rng, range(5)):
+        known, new = np.split(rng.random((1000, inputs)), [85])
+        envelope = Envelope.around(known)
+        assert envelope.contains(np, known).all()
+        shares.append(envelope.contains(np, new).mean())
+    assert np.mean(shares) > 0.85
 
 
 def test_suggestions_go_to_the_gap_in_the_tests():
@@ -94,3 +98,14 @@ def test_the_aviary_table_has_its_headers_units_and_order(run, points, tmp_path)
 )
 def test_a_bad_grid_is_refused(run, model, grid, message):
     assert message in run("deck", "table", model, "--grid", grid, status=2).err
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_carpets_levels_are_few_round_and_within_range(seed):
+    rng = np.random.default_rng(seed)
+    span = 10 ** rng.uniform(-4, 6)
+    low = span * rng.uniform(-3, 3)
+    levels = round_levels(low, span)
+    assert 2 <= len(levels) <= 7
+    assert low - 0.021 * span < levels[0] < levels[-1] < low + 1.021 * span
+    assert [float(f"{level:.3g}") for level in np.diff(levels)] == pytest.approx(np.diff(levels))

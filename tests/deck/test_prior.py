@@ -6,6 +6,7 @@ import pandas as pd
 import gaspath
 from gaspath import deck, engine
 from gaspath.demo.deck import bench_points
+from gaspath.files.read import as_table
 from gaspath.learning.metrics import rmse
 
 
@@ -27,11 +28,27 @@ def test_an_engine_carries_a_sea_level_bench_to_altitude(run, tmp_path):
     fitted, high = gaspath.load(tmp_path / "m.gaspath"), rows(6000, np.linspace(55_000, 75_000, 5))
     found = fitted.predict(high)
     assert rmse(1, found["load cell [N]"] / high["load cell [N]"]) < 0.01
+    assert (found["load cell_high [N]"] - found["load cell [N]"] > 0.02 * found["load cell [N]"]).all()
     assert not found["in_envelope"].any()
     # The engine model cannot run at twice its design speed, so the plain deck answers.
-    assert np.isfinite(fitted.predict({"altitude": [0], "n": [170_000]})["load cell [N]"][0])
+    beyond = fitted.predict_table(as_table({"altitude [m]": [0], "n [rpm]": [170_000]}))
+    assert np.isfinite(beyond.numbers("load cell")[0])
+    assert "cannot run at 1 of 1 rows" in beyond.notes[-1]
     assert deck.suggest(fitted, 2)["n [rpm]"].is_between(50_000, 85_000).all()
     assert "engine model" in run("export", tmp_path / "m.gaspath", "-o", tmp_path / "m.onnx", status=2).err
+
+    scores = deck.compare(
+        tmp_path / "bench.csv",
+        ["altitude", "n"],
+        "load cell",
+        methods=["lssvm"],
+        test=high,
+        engine="turbojet",
+        mapping={"thrust": "load cell"},
+    ).scores
+    assert list(scores) == ["auto", "auto+engine", "lssvm"]
+    assert scores["auto+engine"]["load cell"]["mape"] < 1
+    assert scores["lssvm"]["load cell"]["mape"] > 20
 
 
 def test_the_demos_points_lie_near_the_papers_ranges():

@@ -4,7 +4,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from gaspath import deck
 from gaspath.deck import network
+from gaspath.deck.folds import assign_folds
 from gaspath.deck.lssvm import FoldErrors, LssvmSettings, fit_lssvm
+from gaspath.learning.search import particle_swarm
 
 
 def equation_15(x, y, at, penalty, width):
@@ -79,3 +81,25 @@ def test_scikit_learns_estimator_checks(estimator, monkeypatch):
         monkeypatch.setattr(network, step, size)
     results = check_estimator(estimator, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_dropping_hopeless_folds_does_not_change_the_swarm(sample, monkeypatch):
+    x, y = sample
+    trained = []
+
+    def stand_in(x, y, settings, seed):
+        trained.append(settings)
+        return fit_lssvm(x, y, LssvmSettings(1e3 * settings.learning_rate, settings.hidden))
+
+    def every_fold(position):
+        settings, errors = network.NetworkSettings(position[0], round(position[1])), np.empty(len(y))
+        for held in assign_folds(np.arange(43), 5, 0) == np.arange(5)[:, None]:
+            errors[held] = stand_in(x[~held], y[~held], settings, 0).predict(np, x[held]) - y[held]
+        return np.sqrt(np.mean(errors**2))
+
+    monkeypatch.setattr(network, "fit_network", stand_in)
+    found = network.search_network(x, y, np.arange(43))[1]
+    assert len(trained) < 6 * 9 * 5
+    box = network.SEARCH_LOW, network.SEARCH_HIGH
+    plain = particle_swarm(lambda swarm: list(map(every_fold, swarm)), *box, population=6, iterations=8)
+    assert found.history == pytest.approx(plain.history)

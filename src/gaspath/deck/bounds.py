@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,13 +19,39 @@ _UNKNOWN, _MODELLED = 0.5, 0.02
 _STRIDE_METRES, _STRIDE_KELVIN = 10_000.0, 100.0
 # As shares of the mean squared error.
 _FLOORS = np.append(0.0, np.geomspace(1e-3, 1, 13))
+_CLEAR_OF_ZERO = 0.02
+
+
+@dataclass(frozen=True)
+class Floor:
+    """A variance that is added to a model's own.
+
+    On exact data a process can be far too sure of one point. Without a floor, the factor that covers that
+    point would also multiply the wide intervals away from the data.
+    """
+
+    size: float = 0.0
+    relative: bool = False
+    """Whether ``size`` is per prediction squared, as suits readings that stay clear of zero."""
+
+    @classmethod
+    def fit(cls, measured: Array, predicted: Array, variances: Array) -> Self:
+        """The floor that makes these held-out errors most probable."""
+        relative = bool(predicted.min() > _CLEAR_OF_ZERO * np.abs(predicted).max())
+        squares, shape = (measured - predicted) ** 2, cls(1.0, relative).at(predicted)
+        sizes = _FLOORS * np.mean(squares / shape)
+        totals = variances + sizes[:, None] * shape
+        totals *= np.maximum(np.mean(squares / totals, axis=1, keepdims=True), 1.0)
+        return cls(float(sizes[np.sum(np.log(totals) + squares / totals, axis=1).argmin()]), relative)
+
+    def at(self, mean: Any) -> Any:
+        return self.size * mean * mean if self.relative else self.size
 
 
 @dataclass(frozen=True)
 class Bounds:
     calibration: Calibration
-    floor: float
-    """A variance that is added to the model's own."""
+    floor: Floor
     typical: float
     """The mean standard deviation at the held-out points."""
     low: Array
@@ -36,23 +62,11 @@ class Bounds:
     def half_width(self, xp: Any, x: Any, mean: Any, variance: Any, level: float) -> Any:
         beyond = xp.maximum(xp.maximum(xp.asarray(self.low) - x, x - xp.asarray(self.high)), 0.0)
         shares = beyond * xp.asarray(self.rates * NormalDist().inv_cdf((1 + level) / 2))
-        tested = self.calibration.factor(level) ** 2 * (variance + self.floor)
+        tested = self.calibration.factor(level) ** 2 * (variance + self.floor.at(mean))
         return xp.sqrt(tested + mean * mean * xp.sum(shares * shares, axis=1))
 
     def typical_half_width(self, level: float) -> float:
         return self.calibration.factor(level) * self.typical
-
-
-def variance_floor(errors: Array, variances: Array) -> float:
-    """The added variance that makes the held-out errors most probable.
-
-    On exact data a process can be far too sure of one point. Without a floor, the factor that covers that
-    point would also multiply the wide intervals away from the data.
-    """
-    floors = _FLOORS * np.mean(errors**2)
-    totals = variances + floors[:, None]
-    totals *= np.maximum(np.mean(errors**2 / totals, axis=1, keepdims=True), 1.0)
-    return float(floors[np.sum(np.log(totals) + errors**2 / totals, axis=1).argmin()])
 
 
 def untested_rates(inputs: Sequence[Column], modelled: Collection[str] = ()) -> Array:

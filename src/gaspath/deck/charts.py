@@ -163,7 +163,7 @@ def carpet(deck: Deck, output: int, first: int, second: int) -> Chart:
 
 
 def round_levels(low: float, span: float) -> Array:
-    """Three to seven round values that nearly fill a range."""
+    """Two to seven round values that nearly fill a range."""
     steps = 10.0 ** np.floor(np.log10(span / _MOST_STEPS)) * np.array([1, 2, 2.5, 5, 10])
     step = steps[steps >= 0.95 * span / _MOST_STEPS][0]
     first, last = np.ceil((low - 0.02 * span) / step), np.floor((low + 1.02 * span) / step)

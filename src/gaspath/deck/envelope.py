@@ -8,12 +8,12 @@ import numpy as np
 
 from gaspath.core.types import Array
 from gaspath.deck.folds import subsample
-from gaspath.deck.kernels import squared_distances
+from gaspath.deck.kernels import dot, squared_distances
 
 # How far a point may lie past any face, as a share of each input's range.
 _MARGIN = 0.02
 # A hull cuts the corners that few points fill, so its faces also get this share of the points' spacing.
-_HULL_MARGIN = 0.35
+_HULL_MARGIN = 0.45
 # An input that never changed counts as the same within this share of its value, or this much of zero.
 _FIXED_TOLERANCE = 1e-3
 # A hole is wider than this per input, and than this many times the gap beside the loneliest point.
@@ -58,7 +58,7 @@ class Envelope:
     def contains(self, xp: Any, x: Any, leeway: float = 1.0) -> Any:
         """Whether each row lies inside. ``leeway`` scales the margins."""
         shares = (x - xp.asarray(self.low)) / xp.asarray(self.span)
-        excess = shares @ xp.asarray(self.normals) - xp.asarray(self.offsets + leeway * self.margins)
+        excess = dot(xp, shares, self.normals) - xp.asarray(self.offsets + leeway * self.margins)
         nearest = xp.min(squared_distances(xp, shares, xp.asarray(self.landmarks)), axis=1)
         return (xp.max(excess, axis=1) <= 0.0) & (nearest <= self.radius**2)
 

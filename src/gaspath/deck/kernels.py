@@ -17,10 +17,15 @@ _AMPLITUDE_REACH = 2.0
 _SMALLEST_BEND = 1e-4
 
 
+def dot(xp: Any, first: Any, second: Any) -> Any:
+    """``first @ second``, which ndonnx takes over a hundred times longer to trace."""
+    return xp.tensordot(first, xp.asarray(second), axes=1)
+
+
 def squared_distances(xp: Any, first: Any, second: Any) -> Any:
     """Between each row of ``first`` and each row of ``second``."""
     sums = xp.sum(first * first, axis=1)[:, None] + xp.sum(second * second, axis=1)[None, :]
-    return xp.maximum(sums - 2.0 * (first @ second.T), 0.0)
+    return xp.maximum(sums - 2.0 * dot(xp, first, second.T), 0.0)
 
 
 def matern(xp: Any, distance: Any, smooth: bool) -> tuple[Any, Any]:
@@ -71,12 +76,12 @@ class Kernel:
         if self.product:
             shape = self.variance
             for axis, share in enumerate(self.shares.tolist()):
-                distance = xp.abs(near[:, axis][:, None] - xp.asarray(far[None, :, axis]))
+                distance = xp.abs(near[:, axis : axis + 1] - xp.asarray(far[None, :, axis]))
                 shape = shape * (1.0 - share + share * matern(xp, distance, self.smooth)[0])
         else:
             distance = xp.sqrt(squared_distances(xp, near, xp.asarray(far)))
             shape = self.variance * matern(xp, distance, self.smooth)[0]
-        shape = shape + (self.trend + here @ xp.asarray(self.trend * there.T))
+        shape = shape + (self.trend + dot(xp, here, self.trend * there.T))
         amplitudes = self.amplitude(xp, features)[:, None] * xp.asarray(self.amplitude(np, centres)[None, :])
         return shape * amplitudes + LEVEL_VARIANCE
 

@@ -21,7 +21,7 @@ from gaspath.deck.similarity import find_altitude, find_mach
 from gaspath.deck.uncertainty import Tolerance, parse_tolerances
 from gaspath.files.model_file import Column, ModelCard, ModelFile, write_model
 from gaspath.files.read import as_table
-from gaspath.files.table import Table
+from gaspath.files.table import Table, is_pandas
 from gaspath.learning.intervals import check_level
 
 _CHUNK_ROWS = 256
@@ -91,6 +91,11 @@ class Deck:
     tolerances: dict[str, Tolerance] = field(default_factory=dict)
     simulated: bool = False
 
+    def __repr__(self) -> str:
+        inputs = ", ".join(column.name for column in self.inputs)
+        outputs = ", ".join(output.column.name for output in self.outputs)
+        return f"<Deck of {outputs} from {inputs}: {self.method} on {self.points:,} points>"
+
     @property
     def columns(self) -> tuple[Column, ...]:
         return (*self.inputs, *(output.column for output in self.outputs))
@@ -108,7 +113,9 @@ class Deck:
         ``data`` is a path, a frame or a dict of columns. ``uncertainty`` widens the intervals by the
         instruments' stated limits, as in ``{"altitude": "30 m", "fuel_flow": "1%"}``.
         """
-        return self.predict_table(as_table(data, units), level, uncertainty).to_frame(like=data)
+        frame = self.predict_table(as_table(data, units), level, uncertainty).to_frame(like=data)
+        # pandas aligns by index, so a prediction must keep that of its rows.
+        return frame.set_axis(data.index) if is_pandas(data) else frame
 
     def predict_table(
         self, table: Table, level: float = 0.95, uncertainty: Mapping[str, str | float] | None = None
@@ -172,9 +179,12 @@ class Deck:
 
     def _ignored_flight(self, table: Table) -> Iterator[str]:
         """A sea-level deck asked about a flight would otherwise answer as if it had understood."""
-        given = [Column(name, "input", table.unit(name)) for name in table.numeric_columns]
+        used = {table.find(column.name) for column in self.inputs}
+        given = [
+            Column(name, "input", table.unit(name)) for name in table.numeric_columns if name not in used
+        ]
         for find in (find_altitude, find_mach):
-            if find(self.inputs) is None and (index := find(given)) is not None:
+            if (index := find(given)) is not None and find(self.inputs) is None:
                 yield f"'{given[index].name}' is not an input of this deck, and is ignored"
 
     def _carried_deviations(self, x: Array, means: Array, tolerances: Mapping[str, Tolerance]) -> Array:

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from gaspath.core.types import Array
 from gaspath.deck.auto import fit_auto
-from gaspath.deck.bounds import Bounds, untested_rates, variance_floor
+from gaspath.deck.bounds import Bounds, Floor, untested_rates
 from gaspath.deck.candidates import Readings
 from gaspath.deck.conditioning import Prediction
 from gaspath.deck.folds import MOST_SCORED, SCORING_FOLDS, assign_folds, set_points
@@ -64,8 +64,8 @@ def bounded(
     """Calibrate on the rows that were scored. Only a variance in the output's unit can be ``floored``."""
     scored = np.isfinite(held_out[0] + held_out[1])
     measured, mean, variance = readings.y[scored], held_out[0][scored], held_out[1][scored]
-    floor = variance_floor(measured - mean, variance) if floored else 0.0
-    deviation = np.sqrt(variance + floor)
+    floor = Floor.fit(measured, mean, variance) if floored else Floor()
+    deviation = np.sqrt(variance + floor.at(mean))
     calibration = Calibration.fit((measured - mean) / deviation)
     tested = readings.x.min(axis=0), readings.x.max(axis=0)
     bounds = Bounds(calibration, floor, float(deviation.mean()), *tested, rates)

@@ -1,6 +1,5 @@
 """From users' tables to bench points: logs are averaged over their steady stretches."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,15 +8,12 @@ import numpy as np
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.deck.folds import set_points
-from gaspath.deck.similarity import named
+from gaspath.deck.logs import steady_rows
 from gaspath.files.model_file import Column
 from gaspath.files.table import Table
-from gaspath.files.units import kind
-from gaspath.learning.steady import SteadyPoints, find_steady
+from gaspath.learning.steady import SteadyPoints
 
 FEWEST_POINTS, MOST_INPUTS = 3, 50
-_SPEED = re.compile(r"(.* )?(speed|rpm|n1|n2|ng)( .*)?|n")
-_NOT_MEASURED = re.compile(r"(.* )?(demand|command|setpoint|limit|pump|starter|raw|offset)( .*)?")
 # An input is a stray if it lies this many ranges from the bulk: all but this share of points at either end.
 _STRAY_RANGES, _STRAY_SHARE, _BULK_LEVELS = 3.0, 0.02, 5
 
@@ -134,19 +130,22 @@ def gather(
     columns = (*inputs, *outputs, *further)
     values, origins, notes = [], [], []
     left_out: list[LeftOut] = []
-    for number, table in enumerate(tables):
-        rows = read_columns(table, columns)
-        steady = SteadyPoints.every_row(len(table))
-        if not all_rows:
-            steady = _steady(table, rows[:, : len(inputs)], rows[:, len(inputs) : len(inputs) + len(outputs)])
+    read = [read_columns(table, columns) for table in tables]
+    found = [SteadyPoints.every_row(len(table)) for table in tables]
+    if not all_rows:
+        given = [np.split(rows, np.cumsum([len(inputs), len(outputs)]), axis=1) for rows in read]
+        found = steady_rows(tables, [parts[0] for parts in given], [parts[1] for parts in given])
+    if logs := [(table.source, steady) for table, steady in zip(tables, found, strict=True) if steady.is_log]:
+        notes.append(
+            (f"{logs[0][0]} is a log" if len(logs) == 1 else f"{len(logs):,} files are logs")
+            + f": {sum(len(steady.counts) for _, steady in logs):,} steady stretches are averaged, and "
+            f"{sum(len(steady.left_out) for _, steady in logs):,} other rows are left out "
+            "(--all-rows keeps every row)"
+        )
+    for number, (table, rows, steady) in enumerate(zip(tables, read, found, strict=True)):
         notes += [*table.notes, *unit_notes(table, columns)]
-        if steady.is_log:
-            notes.append(
-                f"{table.source} is a log: {len(steady.counts):,} steady stretches are averaged, and "
-                f"{len(steady.left_out):,} rows of transients are left out (--all-rows keeps every row)"
-            )
         if len(steady.left_out):
-            left_out.append(LeftOut(row_ranges(table, steady.left_out), "not steady"))
+            left_out.append(LeftOut(row_ranges(table, steady.left_out), "not steady, or at rest"))
         used, ends = np.flatnonzero(steady.point >= 0), np.cumsum(steady.counts)
         origin = np.column_stack([np.full(len(ends), number), used[ends - steady.counts], used[ends - 1]])
         averages = steady.average(rows)
@@ -198,21 +197,6 @@ def _columns(
         if written.count(name) > 1:
             raise GaspathError(f"A prediction writes a column '{name}' of its own. Rename that column.")
     return roles
-
-
-def _steady(table: Table, inputs: Array, outputs: Array) -> SteadyPoints:
-    speeds = [
-        table.numbers(name)
-        for name in table.numeric_columns
-        if named(_SPEED, name)
-        and not named(_NOT_MEASURED, name)
-        and kind(table.unit(name)) in (None, "ratio", "rotational speed")
-        and name not in table.doubts
-    ]
-    clock = table.time_column()
-    timed = clock and kind(table.unit(clock)) == "time" and clock not in table.doubts
-    time = table.numbers(clock, "s") if clock and timed else None
-    return find_steady(np.column_stack([inputs, *speeds]), outputs, time)
 
 
 def _without_strays(points: BenchPoints) -> BenchPoints:

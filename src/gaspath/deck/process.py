@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gaspath.core.types import Array
-from gaspath.deck.kernels import Kernel
+from gaspath.deck.kernels import Kernel, dot
 from gaspath.deck.similarity import View
 
 JITTER = 1e-11
@@ -90,9 +90,9 @@ class Process:
         """The expected reading at each row, and its variance."""
         features, base, scale = self.transform.place(xp, x, engine)
         links = self.kernel.between(xp, features, self.centres)
-        whitened = links @ xp.asarray(self.whitener.T)
+        whitened = dot(xp, links, self.whitener.T)
         doubt = self.kernel.diagonal(xp, features) * (1.0 + JITTER) - xp.sum(whitened * whitened, axis=1)
-        return self.readings(xp, links @ xp.asarray(self.weights), xp.maximum(doubt, 0.0), base, scale)
+        return self.readings(xp, dot(xp, links, self.weights), xp.maximum(doubt, 0.0), base, scale)
 
     def readings(self, xp: Any, targets: Any, doubt: Any, base: Any, scale: Any) -> tuple[Any, Any]:
         """Targets and their variance as readings and theirs, with the instrument's noise added."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from gaspath.core.types import Array
 from gaspath.deck.folds import subsample
-from gaspath.deck.kernels import squared_distances
+from gaspath.deck.kernels import dot, squared_distances
 from gaspath.learning.layers import mlp, relu
 
 _LANDMARKS = 500
@@ -38,7 +38,7 @@ class SupportVectors:
 
     def predict(self, xp: Any, x: Any) -> Any:
         distances = squared_distances(xp, self.scaling.apply(x, xp), xp.asarray(self.centres))
-        return xp.exp(distances * (-0.5 / self.width)) @ xp.asarray(self.weights) + self.bias
+        return dot(xp, xp.exp(distances * (-0.5 / self.width)), self.weights) + self.bias
 
 
 @dataclass(frozen=True)

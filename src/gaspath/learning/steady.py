@@ -40,6 +40,11 @@ class SteadyPoints:
     def every_row(cls, rows: int) -> Self:
         return cls(np.arange(rows), is_log=False)
 
+    @classmethod
+    def of_log(cls, labels: Array) -> Self:
+        """From labels that rise with the rows but may skip numbers, and are -1 for rows left out."""
+        return cls(np.unique(np.append(-1, labels), return_inverse=True)[1][1:] - 1, is_log=True)
+
     @property
     def left_out(self) -> Array:
         """The rows of transients."""
@@ -53,7 +58,7 @@ class SteadyPoints:
     @property
     def stretches(self) -> list[Array]:
         """The rows of each point."""
-        return np.split(np.flatnonzero(self.point >= 0), np.cumsum(self.counts)[:-1])
+        return np.split(np.flatnonzero(self.point >= 0), np.cumsum(self.counts))[:-1]
 
     def average(self, values: Array) -> Array:
         """A value per point from a value (or a row of values) per row, without gaps and spikes."""
