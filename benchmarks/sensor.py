@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from common import DATA, print_table, run_parts
 from sensor_peers import aakr, kalman_bias, linear_residual, smooth
+from sensor_retraining import retraining
 from sensor_speed import speed
 
 from gaspath.files.read import read_table
@@ -322,4 +323,4 @@ def published():
 
 
 if __name__ == "__main__":
-    run_parts(flights, peers, elsewhere, wear, slow, published, speed)
+    run_parts(flights, peers, elsewhere, wear, slow, published, retraining, speed)

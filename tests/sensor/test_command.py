@@ -58,7 +58,7 @@ def test_a_state_file_joins_two_calls_into_one(run, folder):
         "--reset",
         "2",
     )
-    assert pl.read_csv("out.csv")["drift [degC]"][1] == 0
+    assert pl.read_csv("out.csv")["drift [degC]"][1] == pytest.approx(0, abs=0.01)
 
 
 def test_other_units_and_pandas_come_back(fitted, flight, ramp):

@@ -22,9 +22,18 @@ def test_a_ramp_is_removed(corrected, flight, ramp, engines, left, size):
     found = corrected(flight(EGT_1=size * ramp), engines=engines)
     assert np.sqrt(np.mean((found["drift"] - size * ramp) ** 2)) < left
     assert found["status"][1300] == "drift"
-    assert np.mean((found["drift_low"] <= size * ramp) & (size * ramp <= found["drift_high"])) > 0.8
     np.testing.assert_allclose(found["corrected"], found["measured"] - found["drift"])
     np.testing.assert_allclose(found["conservative"], np.maximum(found["measured"], found["corrected"]))
+
+
+@pytest.mark.parametrize("engines", ["1234", "12", "1"])
+def test_the_band_holds_the_true_drift(corrected, flight, ramp, engines):
+    inside = []
+    for seed in range(50, 58):
+        drift = (-1) ** seed * 20 * ramp
+        found = corrected(flight(seed, EGT_1=drift), engines=engines)
+        inside.append((found["drift_low"] <= drift) & (drift <= found["drift_high"]))
+    assert np.mean(inside) > 0.8
 
 
 @pytest.mark.parametrize(("engines", "drifting"), [("1234", "2"), ("1234", "23"), ("12", "2")])

@@ -86,8 +86,7 @@ def test_spikes_are_not_drift(corrected, flight):
     log["EGT_1"] = SensorErrors(spike=200, spike_share=0.01).apply(
         TIME, log["EGT_1"], np.random.default_rng(1)
     )[0]
-    found = corrected(log)
-    assert np.abs(found["drift"]).max() < 1.5
+    assert np.abs(corrected(log)["drift"] - corrected(flight())["drift"]).max() < 1.5
 
 
 @pytest.mark.parametrize("engines", ["1234", "1"])

@@ -16,6 +16,8 @@ from gaspath.sensor.status import Finding
 from gaspath.sensor.validity import Validity
 
 VALUES = ("predicted", "corrected", "conservative", "drift", "drift_low", "drift_high")
+# What the variance of slow errors grows by at the far end of the envelope's margin.
+_MARGIN_VARIANCE = 24.0
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,13 @@ class Corrector:
 
         gain = 1.0 - xp.exp(-tick.elapsed * self.filter.bank.rates[0, 0])
         columns = self.scatter.columns(memory, residual, usable, regime.index, regime.modelled, gain)
+        doubt = 1.0 + _MARGIN_VARIANCE * regime.stretch[..., None] ** 2
+        columns = columns._replace(wander=columns.wander * doubt)
         columns, learning = rebase(memory, columns, tick.elapsed * usable, clock.span)
         usable = usable & ~learning
-        testimony = self._testimony(memory, columns, familiar & ~learning, tick)
+        # The target's own variance is left as it is: the gate of a sudden rise must not widen.
+        doubted = columns._replace(variance=columns.variance * doubt)
+        testimony = self._testimony(memory, doubted, familiar & ~learning, tick)
         near = regime.near & sound & ~input_failed & ~learning
         risen, own = self.rises.watch(memory, columns, usable, near, tick.elapsed, clock, self.bound)
         risen = risen | self._above_ceiling(xp, reading, regime, usable, input_failed)
@@ -92,7 +98,12 @@ class Corrector:
         drift = xp.minimum(xp.maximum(drift, -limit), limit)
 
         recent = means.mean[:, :, 0, 0]
-        half_width = self._half_width(memory, tick, counted, band * xp.sqrt(means.variance[:, :, 0, 0]))
+        half_width = self._half_width(
+            memory,
+            tick,
+            xp.astype(counted, xp.float64) / own_column.wander[..., 0],
+            band * xp.sqrt(means.variance[:, :, 0, 0]),
+        )
         findings = {
             Finding.SISTERS_SHIFT: testimony.sisters_shifted,
             Finding.READS_LOW: drifting,
@@ -130,10 +141,9 @@ class Corrector:
         ceiling = xp.where(regime.below | input_failed, self.validity.highest_healthy, regime.ceiling)
         return ~usable & (input_failed | ~regime.beyond) & (reading > ceiling + self.bound)
 
-    def _half_width(self, memory: Memory, tick: Tick, counted: Any, scatter: Any) -> Any:
+    def _half_width(self, memory: Memory, tick: Tick, weight: Any, scatter: Any) -> Any:
         """Widen the band by what a drift of one bound a flight does while the mean lags or is held."""
         rate, xp = self.filter.bank.rates[0, 0], memory.xp
-        keep = xp.exp(-tick.elapsed * counted * rate)
+        keep = xp.exp(-tick.elapsed * weight * rate)
         lag = memory.recur("lag", keep, keep * tick.elapsed)
-        unseen = xp.minimum(lag / self.clock.span, 1.0) * self.bound
-        return xp.sqrt(scatter**2 + unseen**2)
+        return scatter + xp.minimum(lag / self.clock.span, 1.0) * self.bound

@@ -7,34 +7,42 @@ from gaspath.sensor.evidence import Bank, Means
 
 
 @dataclass(frozen=True)
-class DriftFilter:
-    """Thresholds are standard scores of the running means."""
+class Gate:
+    """How much of a running mean is taken for drift. Thresholds are standard scores."""
 
-    bank: Bank
-    gate: float
-    """A mean counts by half at this score."""
+    half: float
+    """A mean counts by half at this score, or at ``alarm`` if that is lower."""
+    sharpness: float
+    """The power of the squared score. It is low where drift is hardly larger than healthy errors."""
     alarm: float
-    """The status is ``drift`` past this score, if the drift is at least ``least_drift``."""
+    """Past this score a drift is beyond doubt, and soon counts in full."""
+
+    def opening(self, squared_score: Any) -> Any:
+        odds = (squared_score * self.half**-2) ** self.sharpness + (squared_score * self.alarm**-2) ** 4
+        return 1.0 - 1.0 / (1.0 + odds)
+
+    def admit(self, xp: Any, mean: Any, variance: Any) -> Any:
+        """The slowest mean, which is the most precise, unless a faster one has clearly left it."""
+        slowest = mean[..., -1]
+        best = slowest * self.opening(slowest * slowest / variance[..., -1])
+        departures = (mean - slowest[..., None]) ** 2
+        for scale in reversed(range(mean.shape[2] - 1)):
+            gap = mean[..., scale] - best
+            best = best + gap * self.opening(
+                xp.maximum(gap * gap, departures[..., scale]) / variance[..., scale]
+            )
+        return best
+
+
+@dataclass(frozen=True)
+class DriftFilter:
+    bank: Bank
+    gate: Gate
     least_drift: float
+    """A smaller drift is corrected but not reported."""
 
     def estimate(self, xp: Any, means: Means) -> tuple[Any, Any]:
         """The drift, and whether it is beyond doubt."""
         mean, variance = means.mean[..., 0], means.variance[..., 0]
-        certain = xp.max(mean * mean / variance, axis=2) > self.alarm**2
-        return gated_mean(xp, mean, variance * self.gate**2), certain
-
-
-def gated_mean(xp: Any, mean: Any, squared_gate: Any) -> Any:
-    """The slowest mean, which is the most precise, unless a faster one has left it by more than its gate."""
-    slowest = mean[..., -1]
-    best = slowest * opening(slowest * slowest / squared_gate[..., -1])
-    departures = (mean - slowest[..., None]) ** 2
-    for scale in reversed(range(mean.shape[2] - 1)):
-        gap = mean[..., scale] - best
-        best = best + gap * opening(xp.maximum(gap * gap, departures[..., scale]) / squared_gate[..., scale])
-    return best
-
-
-def opening(squared_ratio: Any) -> Any:
-    """A smooth gate: 4% open at two thirds of the threshold, half at it, and 96% at 1.5 times it."""
-    return 1.0 - 1.0 / (1.0 + squared_ratio**4)
+        certain = xp.max(mean * mean / variance, axis=2) > self.gate.alarm**2
+        return self.gate.admit(xp, mean, variance), certain

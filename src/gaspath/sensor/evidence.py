@@ -39,20 +39,22 @@ class Scatter:
     """Per column, in a usual regime."""
     variances: Array
     """(regime, column), over the square of ``spread``."""
+    wanders: Array
+    """The same for slow errors."""
 
     def columns(
         self, memory: Memory, residual: Any, usable: Any, regime: Any, modelled: Any, gain: Any
     ) -> Columns:
         """``regime`` and ``modelled`` are each sample's ``Regime.index`` and ``Regime.modelled``."""
         xp = memory.xp
-        variance = look_up(xp, self.variances, regime)
+        variance, wander = look_up(xp, self.variances, regime), look_up(xp, self.wanders, regime)
         if self.sisters is None:
-            return Columns(residual, variance, xp.sqrt(variance))
+            return Columns(residual, variance, wander)
         own, widening = self.sisters.separate(memory, residual, usable, gain)
         uneven = ~modelled.all(axis=1, keepdims=True)[..., None]
         widening = xp.maximum(widening, uneven * _UNEVEN_VARIANCE)
         widening = xp.concat([widening, xp.ones_like(widening)], axis=2)
-        return Columns(xp.concat([own, residual], axis=2), variance * widening, xp.sqrt(variance) * widening)
+        return Columns(xp.concat([own, residual], axis=2), variance * widening, wander * widening)
 
 
 def rebase(memory: Memory, columns: Columns, elapsed: Any, span: float) -> tuple[Columns, Any]:
@@ -95,7 +97,7 @@ class Bank:
     def update(self, memory: Memory, name: str, columns: Columns, elapsed: Any, sparseness: Any) -> Means:
         """``elapsed`` has the axes (time, engine, 1 or column), and is zero where a mean is to be held."""
         xp = memory.xp
-        weighted = elapsed / xp.sqrt(columns.wander)
+        weighted = elapsed / columns.wander
         keep = xp.exp(-weighted[:, :, None, :] * self.rates)
         gain = 1.0 - keep
         mean = memory.recur(f"{name}_means", keep, gain * columns.residual[:, :, None, :])

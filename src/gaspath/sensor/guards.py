@@ -63,14 +63,14 @@ def withdraw(memory: Memory, drift: Any, testimony: Testimony, elapsed: Any, clo
     """The drift, less what a change in the engine may have put there.
 
     Wear can show in the target before the witnesses are sure of it. As they grow uneasy, the estimate goes
-    back to what it was when they were last calm. If they stay so, what is left of a correction that lowers
+    back to what it was when they were last calm. If they stay so, what is left of one that lowers
     the reading fades too, since the wear may be older than their unease.
     """
     xp, calm = memory.xp, testimony.unease == 0.0
     anchor = memory.hold("anchor", calm, drift)
-    uneasy_for = memory.recur("uneasy_for", ~calm, elapsed * ~testimony.jumped * testimony.unease)
+    uneasy_for = memory.recur("uneasy_for", ~calm, elapsed * ~testimony.jumped * testimony.unease**2)
     anchor = xp.minimum(anchor, anchor * xp.exp(uneasy_for * (-1.0 / (SETTLING_SPANS * clock.span))))
-    return drift + testimony.unease * (anchor - drift)
+    return anchor + (1.0 - testimony.unease) ** 2 * (drift - anchor)
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,8 @@ class Rises:
     gate: Array
     """Per column, the rise over the recent level that no healthy flight shows in a usual regime."""
     least_gate: float
+    lowest: Array
+    """Per column, the residual under which a rise is only the end of a low excursion."""
 
     def watch(
         self,
@@ -99,8 +101,8 @@ class Rises:
         level = follow_level(memory, residual, elapsed * usable, clock)
         # Just outside the training range the reference is less sure, and the gate is twice as wide.
         gate = xp.maximum(self.gate * xp.sqrt(variance), self.least_gate) * (2.0 - usable * 1.0)
-        # A fall back from a low excursion is no rise.
-        jumped = near & (residual - level > gate) & (residual > -bound)
+        high = near & (residual > self.lowest)
+        jumped = high & (residual - level > gate)
 
         # After a jump the reading stays suspect while it stays up: for a while if the sensor could
         # have stepped so far, and for good if the rise is more than may ever be corrected.
@@ -108,7 +110,7 @@ class Rises:
         waiting = memory.recur("waiting", ~jumped, xp.where(jumped, settling, -elapsed * usable)) > 0.0
         before = memory.hold("level_before", ~waiting, level)
         rise = residual - before
-        risen = jumped | (waiting & near & (rise > 0.5 * gate))
+        risen = jumped | (waiting & high & (rise > 0.5 * gate))
         large = risen & (rise > bound) & (residual > bound)
         release = memory.hold("release", large, before + 0.5 * xp.maximum(gate, bound))
         ended = usable & (residual < release)

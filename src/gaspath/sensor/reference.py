@@ -46,6 +46,8 @@ class Frame:
     """Takes the inputs to an operating point."""
 
     similarity: Similarity | None
+    floors: Array | None
+    """An input with a floor above zero enters as its logarithm."""
     centre: Array
     scale: Array
     lag_rates: Array
@@ -57,14 +59,23 @@ class Frame:
         return 0.0 if self.similarity is None else self.similarity.zeros[-1]
 
     def locate(self, memory: Memory, tick: Tick, inputs: Any) -> Point:
-        xp, factor = memory.xp, 1.0
-        if self.similarity is not None:
-            factors = self.similarity.factors(xp, inputs)
-            inputs, factor = (inputs + self.similarity.zeros[:-1]) / factors[..., :-1], factors[..., -1]
+        xp = memory.xp
+        inputs, factor = scaled(xp, inputs, self.similarity, self.floors)
         position = (inputs - self.centre) / self.scale
         followed = xp.take(position, self.lag_inputs, axis=2)
         keep = xp.exp(-tick.elapsed[..., None] * self.lag_rates) * ~tick.fresh[..., None]
         return Point(position, memory.recur("lags", keep, (1.0 - keep) * followed) - followed, factor)
+
+
+def scaled(xp: Any, inputs: Any, similarity: Similarity | None, floors: Array | None) -> tuple[Any, Any]:
+    """The inputs as a ``Frame`` of these parts standardises them, and ``Point.factor``."""
+    factor = 1.0
+    if similarity is not None:
+        factors = similarity.factors(xp, inputs)
+        inputs, factor = (inputs + similarity.zeros[:-1]) / factors[..., :-1], factors[..., -1]
+    if floors is not None:
+        inputs = xp.where(floors > 0.0, xp.log(xp.maximum(inputs, xp.abs(floors))), inputs)
+    return inputs, factor
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ class Regime(NamedTuple):
     """Modelled, with every input in its training range."""
     near: Any
     """Modelled, and close enough to the training range to judge a gross departure."""
+    stretch: Any
+    """How far the reference is carried past its training range: from 0 inside to at most 1."""
     beyond: Any
     """An input is above anything in training."""
     below: Any
@@ -44,6 +46,8 @@ class Regimes:
     half_range: Array
     margin: Array
     """Per input: the range of the modelled samples, and the step beyond it that is still familiar."""
+    stretch_rates: Array
+    """Per input, the stretch for each unit of excess."""
     lowest: Array
     """Per input, less its margin, over all samples."""
 
@@ -60,12 +64,14 @@ class Regimes:
         facts = look_up(xp, self.facts, index)
         modelled = facts[..., 0] > 0.0
         offset = point.position - self.middle
-        outside = xp.max(self.excess(xp, point.position) / self.margin, axis=2)
+        excess = self.excess(xp, point.position)
+        outside = xp.max(excess / self.margin, axis=2)
         return Regime(
             index,
             modelled,
             familiar=modelled & (outside <= _FAMILIAR),
             near=modelled & (outside <= _NEAR),
+            stretch=xp.minimum(xp.maximum(xp.max(excess * self.stretch_rates, axis=2), 0.0), 1.0),
             beyond=(offset > self.half_range + self.margin).any(axis=2),
             below=(point.position < self.lowest).any(axis=2),
             floor=facts[..., 1],

@@ -48,8 +48,8 @@ def retrain(
 ) -> Retrained:
     """Extend ``model`` to the regimes of ``flights`` (files or frames, oldest first) that it does not know.
 
-    Each flight counts ``forgetting`` times as much as the next, and ``penalty`` weighs the squares of the
-    new weights. The latest third of the flights is held out, and the gain there must reach ``threshold``.
+    Each flight counts ``forgetting`` times as much as the next, and the squares of the new weights count
+    ``penalty`` or, where that predicts left-out flights better, more. The latest third of the flights is held out, and the gain there must reach ``threshold``.
     """
     if not (0 < forgetting <= 1 and 0 < penalty < np.inf and 0 <= threshold < 1):
         raise GaspathError("Retraining needs 0 < forgetting <= 1, a penalty above 0, and 0 <= threshold < 1.")
@@ -101,7 +101,11 @@ def retrain(
 def _loss(corrector: Corrector, recent: Recent, held_out: Array) -> tuple[float, float]:
     """The mean squared error in usual errors, and the share of the samples that the corrector judges."""
     error = corrector.reference.compare(np, recent.point, recent.measured)[1] - recent.offset
-    # The witnesses count too, since their errors would pass for a shift of the engine.
-    cost = np.minimum(np.mean((error[held_out] / corrector.usual_errors) ** 2, axis=1), _WORST**2)
-    judged = corrector.regimes.find(np, recent.point).familiar[held_out]
+    # The witnesses together count about as much as the target: their errors would pass for a shift.
+    squared = (error[held_out] / corrector.usual_errors) ** 2
+    cost = np.minimum((squared[:, 0] + squared.mean(axis=1)) / 2, _WORST**2)
+    regime = corrector.regimes.find(np, recent.point)
+    judged = regime.familiar[held_out]
+    # In the margin the corrector doubts its reference, however right that is.
+    cost = np.maximum(cost, (_UNJUDGED * regime.stretch[held_out]) ** 2)
     return float(np.where(judged, cost, _UNJUDGED**2).mean()), float(judged.mean())

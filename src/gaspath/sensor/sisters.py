@@ -9,6 +9,8 @@ from gaspath.sensor.memory import Memory
 # A departure of this many standard deviations is as likely a fault as it is chance.
 # Of two engines either may be the one, so they stop vouching for each other much sooner.
 _SUSPECT, _SUSPECT_TWIN = 3.0, 1.0
+# A residual of this many standard deviations of the shared part halves a sister's say on who is at fault.
+_FAR = 2.5
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,10 @@ class Sisters:
         round finds a second faulty engine.
         """
         variance, suspect = 1.0, _SUSPECT if values.shape[1] > 2 else _SUSPECT_TWIN
+        # Between two pairs that disagree, the one that is nearer to the reference has the say.
+        standing = present / (1.0 + (values * values * self.prior_weight * _FAR**-2) ** 2)
         for _ in range(min(2, values.shape[1] - 1)):
-            shared, doubt = _from_the_others(values, present / variance, self.prior_weight)
+            shared, doubt = _from_the_others(values, standing / variance, self.prior_weight)
             squared = (values - shared) ** 2 * present
             log_odds = 0.5 * (squared / (variance + doubt) - suspect**2)
             largest = xp.maximum(xp.max(log_odds, axis=1, keepdims=True), 0.0)

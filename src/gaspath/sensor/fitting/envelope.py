@@ -93,13 +93,15 @@ def fit_envelope(located: Located, complete: Array, outside: Array, bound: float
     margin = np.where(high - low > 1e-6, share * (high - low), 1.0)
     # A tenth of the range below idle may be no fuel at all, so a positive input also keeps most of its least.
     least = low + located.frame.centre / located.frame.scale
-    low += np.where(~outside & (least > 0), np.maximum(margin - _BELOW_LEAST * least, 0.0), 0.0)
+    plain = True if located.frame.floors is None else located.frame.floors < 0
+    low += np.where(~outside & plain & (least > 0), np.maximum(margin - _BELOW_LEAST * least, 0.0), 0.0)
     regimes = Regimes(
         *axes.scores(centres),
         facts=np.c_[modelled, np.zeros((len(centres), 3))],
         middle=(low + high) / 2,
         half_range=(high - low) / 2,
         margin=margin,
+        stretch_rates=1 / margin,
         lowest=point.position[complete].min(axis=0) - margin,
     )
     return Envelope(regimes, weight)

@@ -13,13 +13,14 @@ from gaspath.sensor.reference import Extension, Ramps
 from gaspath.sensor.regimes import Regimes
 
 _KNOTS, _NEW_REGIMES, _SAMPLES_PER_REGIME = 3, 4, 100
-# An end of an input's range is extended once this many samples, and this share of all, are unfamiliar there.
-_FEWEST_SAMPLES, _LEAST_SHARE = 10, 0.005
+# An end of an input's range is extended once this many samples, and this share of all, are past it by this
+# share of its margin.
+_FEWEST_SAMPLES, _LEAST_SHARE, _STRETCHED = 10, 0.005, 0.3
 # In usual errors: a sample counts for half at the first, and a regime is given up at the second.
 _OUTLIER, _HOPELESS = 3.0, 3.0
-_ROUNDS = 4
-# A new regime has had few flights, and is granted this much more variance than they show.
-_DOUBT = 2.0
+_ROUNDS, _FOLDS, _PENALTY_FACTORS = 3, 5, np.geomspace(1, 1e5, 6)
+# A new regime has had few flights, and its slow errors are granted this much more variance than they show.
+_DOUBT = 3.0
 
 
 def extend(corrector: Corrector, recent: Recent, weight: Array, penalty: float) -> Corrector | None:
@@ -32,7 +33,7 @@ def extend(corrector: Corrector, recent: Recent, weight: Array, penalty: float) 
     signs = np.array([-1.0, 1.0])[:, None]
     past = offset[..., None, :] * signs - old.half_range
     enough = max(_FEWEST_SAMPLES, _LEAST_SHARE * running.sum())
-    ends = (past[running] > old.margin).sum(axis=0) >= enough
+    ends = (past[running] > _STRETCHED * old.margin).sum(axis=0) >= enough
     new = running & (past[..., ends] > 0).any(axis=2) & (past <= old.margin)[..., ~ends].all(axis=2)
     if new.sum() < _FEWEST_SAMPLES:
         return None
@@ -44,9 +45,12 @@ def extend(corrector: Corrector, recent: Recent, weight: Array, penalty: float) 
     scale[..., 0] = point.factor
     usual, reading = corrector.usual_errors, recent.measured - recent.offset[..., 0]
     share = new * 1.0
+    flight, error = np.broadcast_to(recent.flight[:, None], new.shape)[new], recent.error.copy()
     for _ in range(_ROUNDS):
-        weights = _ridge(terms[new], (recent.error / scale)[new], (weight * share)[new], penalty)
-        error = recent.error - terms @ weights * scale
+        weights, left = _ridge(
+            terms[new], (recent.error / scale)[new], (weight * share)[new], flight, penalty
+        )
+        error[new] = left * scale[new]
         squared = np.mean((error / usual) ** 2, axis=2)
         for number in range(first, len(regimes.facts)):
             within = (weight > 0) & (index == number)
@@ -68,6 +72,7 @@ def extend(corrector: Corrector, recent: Recent, weight: Array, penalty: float) 
         lowest=np.minimum(old.lowest, low - old.margin),
     )
     highest = max(corrector.validity.highest_healthy, float(reading[learned].max()))
+    scatter = corrector.scatter
     variances = np.tile(_variances(corrector, error, learned), (len(facts) - first, 1))
     return replace(
         corrector,
@@ -75,7 +80,11 @@ def extend(corrector: Corrector, recent: Recent, weight: Array, penalty: float) 
             corrector.reference, extension=_joined(corrector.reference.extension, ramps, weights)
         ),
         regimes=regimes,
-        scatter=replace(corrector.scatter, variances=np.r_[corrector.scatter.variances, variances]),
+        scatter=replace(
+            scatter,
+            variances=np.r_[scatter.variances, variances],
+            wanders=np.r_[scatter.wanders, _DOUBT * variances],
+        ),
         validity=replace(corrector.validity, highest_healthy=highest),
     )
 
@@ -105,10 +114,20 @@ def _ramps(regimes: Regimes, ends: Array, reach: Array) -> Ramps:
     return Ramps(*map(np.array, zip(*rows, strict=True)))
 
 
-def _ridge(terms: Array, targets: Array, weight: Array, penalty: float) -> Array:
-    weighted = terms.T * (weight / weight.sum())
-    ridge = np.diag(penalty * np.max(terms**2, axis=0) + 1e-12)
-    return np.linalg.solve(weighted @ terms + ridge, weighted @ targets)
+def _ridge(terms: Array, targets: Array, weight: Array, flight: Array, least: float) -> tuple[Array, Array]:
+    """The weights, and the errors on flights left out, at each channel's best penalty from ``least`` up."""
+    weight, folds = weight / weight.sum(), [flight % _FOLDS == number for number in range(_FOLDS)]
+    sums = np.array([(terms[rows].T * weight[rows]) @ np.c_[terms[rows], targets[rows]] for rows in folds])
+    gram, moment = np.split(sums.sum(axis=0) - np.r_[sums, 0.0 * sums[:1]], [terms.shape[1]], axis=2)
+    ridge = np.diag(np.max(terms**2, axis=0) + 1e-9)
+    weights = np.array(
+        [np.linalg.solve(gram + least * factor * ridge, moment) for factor in _PENALTY_FACTORS]
+    )
+    errors = np.empty((len(weights), *targets.shape))
+    for number, rows in enumerate(folds):
+        errors[:, rows] = targets[rows] - terms[rows] @ weights[:, number]
+    best, channels = np.argmin(weight @ errors**2, axis=0), np.arange(targets.shape[1])
+    return weights[best, -1, :, channels].T, errors[best, :, channels].T
 
 
 def _variances(corrector: Corrector, error: Array, learned: Array) -> Array:
@@ -117,7 +136,7 @@ def _variances(corrector: Corrector, error: Array, learned: Array) -> Array:
     plain = replace(scatter, variances=np.ones_like(scatter.variances))
     columns = plain.columns(BlockMemory({}), error, learned, index, np.ones_like(learned), 1.0 * learned)
     squares = np.mean((columns.residual**2 / columns.variance)[learned], axis=0)
-    return np.maximum(_DOUBT * squares / scatter.spread**2, 1.0)
+    return np.maximum(squares / scatter.spread**2, 1.0)
 
 
 def _joined(earlier: Extension | None, ramps: Ramps, weights: Array) -> Extension:

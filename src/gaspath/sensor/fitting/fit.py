@@ -129,8 +129,8 @@ def _scores(learned: Learned) -> dict[str, float]:
     if learned.corrector.scatter.sisters is not None:
         scores["rmse_with_sisters"] = float(np.sqrt(held.mean_square(learned.columns.residual[..., 0])))
     return scores | {
-        "drift_corrected_from": drift_filter.gate * spread,
-        "drift_reported_from": max(drift_filter.alarm * spread, drift_filter.least_drift),
+        "drift_corrected_from": min(drift_filter.gate.half, drift_filter.gate.alarm) * spread,
+        "drift_reported_from": max(drift_filter.gate.alarm * spread, drift_filter.least_drift),
         "familiar_share": float(held.usable.sum() / held.healthy.complete.sum()),
     }
 

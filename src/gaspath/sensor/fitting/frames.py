@@ -11,7 +11,7 @@ from gaspath.files.units import convert, kind
 from gaspath.sensor.channels import PLACEHOLDER, Channels
 from gaspath.sensor.fitting.healthy import Healthy
 from gaspath.sensor.memory import in_blocks
-from gaspath.sensor.reference import Frame, Point, Similarity
+from gaspath.sensor.reference import Frame, Point, Similarity, scaled
 from gaspath.sensor.validity import Validity
 
 _STANDARD_DAY = {"temperature": (288.15, "K"), "pressure": (101_325.0, "Pa")}
@@ -40,6 +40,13 @@ _MOST_LAGS, _LAG_RATIO = 6, 4.0
 # A lag longer than this share of a flight would tell the flights apart instead of following the metal.
 _LONGEST_LAG = 1 / 6
 _MOST_LAG_TERMS = 80
+# As shares of an input's highest value: how low it must go for a logarithm to be tried, and its floor.
+_WIDE, _FLOOR = 0.6, 0.05
+
+
+class Scaling(NamedTuple):
+    similarity: Similarity | None
+    floors: Array | None
 
 
 class Located(NamedTuple):
@@ -82,13 +89,24 @@ def find_similarity(channels: Channels, healthy: Healthy) -> Similarity | None:
     return Similarity(zeros, ambient, powers) if powers.any() else None
 
 
-def locate(
-    healthy: Healthy, validity: Validity, similarity: Similarity | None, own: Array, stride: int
-) -> Located:
+def scalings(healthy: Healthy, similarity: Similarity | None, own: Array) -> list[Scaling]:
+    """The candidates, from the plainest.
+
+    Logarithms suit inputs that span idle to take-off: the gas temperature follows ratios of fuel to air.
+    Sister engines cancel that curvature anyway, and logarithms would magnify their differences at idle.
+    """
+    found = [Scaling(each, None) for each in ([None] if similarity is None else [None, similarity])]
+    if healthy.measured.shape[1] > 2:
+        return found
+    inputs = scaled(np, healthy.inputs, similarity, None)[0]
+    low, high = np.nanquantile(inputs, [0.01, 0.99], axis=(0, 1))
+    wide = own & (high > 0) & (low > -_FLOOR * high) & (low < _WIDE * high)
+    return [*found, Scaling(similarity, np.where(wide, _FLOOR * high, -1.0))] if wide.any() else found
+
+
+def locate(healthy: Healthy, validity: Validity, scaling: Scaling, own: Array, stride: int) -> Located:
     """Standardise the inputs, give the engine's ``own`` inputs lags, and keep every ``stride``-th sample."""
-    inputs = healthy.inputs[::stride]
-    if similarity is not None:
-        inputs = (inputs + similarity.zeros[:-1]) / similarity.factors(np, inputs)[..., :-1]
+    inputs = scaled(np, healthy.inputs[::stride], *scaling)[0]
     centre, scale = np.nanmean(inputs, axis=(0, 1)), np.nanstd(inputs, axis=(0, 1))
     # An input that never moved in training is out of the envelope once it moves by a part in a thousand.
     constant = scale <= 1e-9 * np.abs(centre)
@@ -98,7 +116,7 @@ def locate(
     constants = constants[constants <= _LONGEST_LAG * healthy.clock.span]
     constants = constants[-min(_MOST_LAGS, _MOST_LAG_TERMS // len(followed)) :]
     frame = Frame(
-        similarity, centre, scale, np.repeat(1 / constants, len(followed)), np.tile(followed, len(constants))
+        *scaling, centre, scale, np.repeat(1 / constants, len(followed)), np.tile(followed, len(constants))
     )
     return Located(frame, thinned_points(healthy, validity, frame, stride), healthy.measured[::stride])
 

@@ -11,7 +11,7 @@ from gaspath.sensor.corrector import Corrector
 from gaspath.sensor.evidence import Columns
 from gaspath.sensor.fitting import thresholds
 from gaspath.sensor.fitting.envelope import fit_envelope, with_readings
-from gaspath.sensor.fitting.frames import find_similarity, locate, outside_inputs, points
+from gaspath.sensor.fitting.frames import find_similarity, locate, outside_inputs, points, scalings
 from gaspath.sensor.fitting.healthy import Healthy
 from gaspath.sensor.fitting.regression import Fitted, fit_reference
 from gaspath.sensor.memory import BlockMemory
@@ -49,18 +49,13 @@ def learn(healthy: Healthy, channels: Channels, bound: float, seed: int) -> Lear
     # One input alone has nothing to be checked against.
     witnesses = np.flatnonzero(own & (own.sum() > 1))
     everything = _validity(healthy, healthy.complete, healthy.complete, bound)
-    candidates = []
-    for scaling in [None] if similarity is None else [None, similarity]:
-        located = locate(healthy, everything, scaling, own, stride)
-        candidates.append((located, fit_envelope(located, healthy.complete[::stride], outside, bound, seed)))
+    frames = [locate(healthy, everything, each, own, stride) for each in scalings(healthy, similarity, own)]
     # The frames are compared on the same samples and weights.
-    weight = candidates[-1][1].weight
-    fits = [
-        fit_reference(located, weight, healthy.fold[::stride], outside, witnesses)
-        for located, _ in candidates
-    ]
-    best = int(np.argmin([fitted.score for fitted in fits]))
-    fitted, regimes = fits[best], candidates[best][1].regimes
+    regimes, weight = fit_envelope(frames[-1], healthy.complete[::stride], outside, bound, seed)
+    fits = [fit_reference(located, weight, healthy.fold[::stride], outside, witnesses) for located in frames]
+    located, fitted = min(zip(frames, fits, strict=True), key=lambda pair: pair[1].score)
+    if located is not frames[-1]:
+        regimes, _ = fit_envelope(located, healthy.complete[::stride], outside, bound, seed)
 
     residual, index, familiar, position = _hold_out(healthy, everything, fitted, regimes)
     error = np.abs(residual[..., 0])
@@ -76,7 +71,8 @@ def learn(healthy: Healthy, channels: Channels, bound: float, seed: int) -> Lear
     # An input that leaves its range by no more than a shifted engine moves it is still watched as a witness.
     margin = regimes.margin.copy()
     margin[witnesses] += _WITNESS_REACH * np.sqrt(held.mean_square(residual[..., 1:]))
-    regimes = replace(regimes, margin=margin)
+    # That part of the margin is no stretch of the reference, or wear would weaken the evidence of itself.
+    regimes = replace(regimes, margin=margin, stretch_rates=regimes.margin / margin**2)
     corrector = Corrector(
         clock=healthy.clock,
         validity=_validity(healthy, sound, usable, bound),

@@ -99,7 +99,7 @@ def fit_detector(learned: Learned) -> Detector:
     readings = held.healthy.measured[held.usable]
     return Detector(
         time_constant,
-        threshold=max(corrector.filter.alarm * float(spread), corrector.filter.least_drift),
+        threshold=max(corrector.filter.gate.alarm * float(spread), corrector.filter.least_drift),
         centre=float(readings.mean()),
         spread=float(readings.std()) + corrector.filter.least_drift,
         scale=corrector.bound / 2,

@@ -21,9 +21,11 @@ _MOST_SAMPLES = 60_000
 # A flight vouches for its engine if this share of it is inside the envelope, and at most this share of
 # that is marked as a shift of the engine.
 _LEAST_KNOWN, _MOST_SHIFTED = 0.03, 0.05
-# Flights wholly outside the envelope go by the last one that vouched, for this many flights.
-_CARRIED_FLIGHTS = 5
+# Flights wholly outside the envelope go by the last few that vouched, for only so many flights.
+_REMEMBERED, _CARRIED_FLIGHTS = 2, 5
 _STRETCHES = 8
+# In usual errors, how far one day may differ from another.
+_DAY = 1.5
 # An input is out of range through a fault if the other inputs account for less than this share of its
 # excess, give or take this many standard deviations.
 _EXPLAINED, _LEEWAY = 0.5, 4.0
@@ -57,22 +59,24 @@ class Recent:
         residual = reference.compare(np, point, measured)[1]
         finding = _strict_findings(model, logs)[::stride]
         sound = logs.complete[::stride] & ~np.isin(finding, _FAULTS)
+        shifted = np.isin(finding, _SHIFTS)
         excess = corrector.regimes.excess(np, point.position)
         known = sound & corrector.regimes.find(np, point).modelled & (excess <= 0).all(axis=2)
-        offset, vouched = _offsets(residual, flight, known, np.isin(finding, _SHIFTS))
+        offset, vouched = _offsets(residual, flight, known, shifted, corrector.usual_errors)
         error = residual - offset
 
         beyond = excess[..., reference.witnesses]
         spread = corrector.usual_errors[1:]
         strayed = (beyond > 0) & (np.abs(error[..., 1:]) > _EXPLAINED * beyond + _LEEWAY * spread)
-        trusted = sound & vouched & ~strayed.any(axis=2) & ~(known & np.isin(finding, _SHIFTS))
+        trusted = sound & vouched & ~strayed.any(axis=2) & ~(known & shifted)
         outside = outside_inputs(model.channels, reference.frame.similarity)
         return cls(point, flight, trusted, measured, offset, error, outside)
 
 
 def _strict_findings(model: SensorModel, logs: Healthy) -> Array:
     """The findings with no margin around the envelope, so that a new regime cannot raise a suspicion."""
-    regimes = replace(model.corrector.regimes, margin=1e-9 * model.corrector.regimes.margin)
+    regimes = model.corrector.regimes
+    regimes = replace(regimes, margin=1e-9 * regimes.margin)
     strict = replace(model, corrector=replace(model.corrector, regimes=regimes, network=None))
     return np.concatenate(
         [
@@ -82,15 +86,20 @@ def _strict_findings(model: SensorModel, logs: Healthy) -> Array:
     )
 
 
-def _offsets(residual: Array, flight: Array, known: Array, shifted: Array) -> tuple[Array, Array]:
+def _offsets(
+    residual: Array, flight: Array, known: Array, shifted: Array, usual: Array
+) -> tuple[Array, Array]:
     """The residual of the known regimes, interpolated in time, and where it can be relied on."""
     offset, vouched = np.zeros_like(residual), np.zeros_like(known)
     for engine in range(known.shape[1]):
-        last, credit = np.zeros(residual.shape[2]), 0
+        history, credit = [np.zeros(len(usual))], 0
         for rows in np.split(np.arange(len(flight)), np.flatnonzero(np.diff(flight)) + 1):
             inside = rows[known[rows, engine]]
             if len(inside) < _LEAST_KNOWN * len(rows):
-                offset[rows, engine], vouched[rows, engine], credit = last, credit > 0, credit - 1
+                last = np.mean(history[1:][-_REMEMBERED:] or history, axis=0)
+                # An offset within the scatter from day to day has not carried over.
+                offset[rows, engine] = last * (np.abs(last) > _DAY * usual)
+                vouched[rows, engine], credit = credit > 0, credit - 1
             elif shifted[inside, engine].mean() > _MOST_SHIFTED:
                 credit = 0
             else:
@@ -99,9 +108,6 @@ def _offsets(residual: Array, flight: Array, known: Array, shifted: Array) -> tu
                 levels = np.array([np.mean(residual[part, engine], axis=0) for part in stretches])
                 middles = [part.mean() for part in stretches]
                 offset[rows, engine] = np.transpose([np.interp(rows, middles, each) for each in levels.T])
-                vouched[rows, engine], last, credit = (
-                    True,
-                    levels[len(levels) // 2 :].mean(axis=0),
-                    _CARRIED_FLIGHTS,
-                )
+                vouched[rows, engine], credit = True, _CARRIED_FLIGHTS
+                history.append(levels.mean(axis=0))
     return offset, vouched

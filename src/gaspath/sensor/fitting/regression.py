@@ -3,23 +3,25 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gaspath.core.types import Array
 from gaspath.sensor.fitting.frames import Located
-from gaspath.sensor.reference import Point, Reference, Terms
+from gaspath.sensor.reference import Frame, Point, Reference, Terms
 
 _KNOTS, _MOST_KINKS, _MOST_PRODUCTS = 5, 60, 80
 _SAMPLES_PER_TERM = 5
-_PENALTIES = (1e-8, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1)
+_PENALTIES = (1e-8, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
 # On an engine's departure from the regression that all the engines share.
-_DEPARTURE_PENALTIES = (1e-3, 1e-2, 1e-1)
-# The best few regressions are averaged: on a few flights, the very best is partly luck.
-_AVERAGED = 8
-# Differences in the logarithm of the error: of one that is still averaged, and of one "nearly as good".
-_RIVAL, _NEARLY_AS_WELL = 0.3, 0.7
+_DEPARTURE_PENALTIES = (1e-1, 1e-2, 1e-3)
+# A few flights flatter a weak penalty, so each must lower the held-out squares by this factor to be taken.
+_DEPARTURE_HURDLE = 1.2
+# Differences in the logarithm of the error. On a few flights the best regression is partly luck, so all
+# are averaged, and one that is worse by ``_RIVAL`` counts 1/e as much. Sisters cancel the bias that a
+# wide average leaves, and gain by its steadiness.
+_RIVAL, _RIVAL_WITH_SISTERS, _NEARLY_AS_WELL = 0.12, 0.3, 0.7
 # A few flights see little weather, so similarity scaling stands unless terms in the inlet's temperature
 # and pressure lower the logarithm of the held-out error by this much.
 _TRUST_IN_SIMILARITY = 0.3
@@ -30,7 +32,7 @@ class Fitted(NamedTuple):
     by_fold: list[Reference]
     """The same, fitted without each fold."""
     score: float
-    """The logarithm of the target's held-out error."""
+    """The logarithm of the target's held-out error or, with sister engines, of the part they do not share."""
 
 
 def choose_terms(point: Point, weight: Array) -> Terms:
@@ -97,70 +99,89 @@ class _Moments:
 def fit_reference(located: Located, weight: Array, fold: Array, outside: Array, witnesses: Array) -> Fitted:
     """Regress the target and each witness on the terms that do not involve it."""
     point, terms = located.point, choose_terms(located.point, weight)
-    design = terms.expand(np, point)
     target = np.where(weight > 0, (located.measured + located.frame.target_zero) / point.factor, 0.0)
-    level = np.average(target, weights=weight)
-    channels = np.concatenate([(target - level)[..., None], point.position[..., witnesses]], axis=2)
-    joined = np.concatenate([design, np.ones_like(channels[..., :1]), channels], axis=2)
-    joined *= np.sqrt(weight)[..., None]
-    parts = (joined[fold == number].swapaxes(0, 1) for number in range(fold.max() + 1))
-    moments = _Moments(np.stack([part.mT @ part for part in parts]), design.shape[2])
-    pooled = _Moments(moments.sums.sum(axis=1, keepdims=True), moments.terms)
-
-    inputs, lagged = np.arange(len(outside)), located.frame.lag_inputs
-    first = np.concatenate([inputs, terms.left, terms.knot_inputs, lagged])
-    second = np.concatenate([inputs, terms.right, terms.knot_inputs, lagged])
-    place = np.arange(len(first))
-    linear, lags = place < len(inputs), place >= len(first) - len(lagged)
-    inner = ~outside[first] & ~outside[second]
-    air = outside[first] & outside[second]
-    shapes = [linear, linear | lags, linear | inner & ~lags, linear | inner, place >= 0, air]
-    unscaled = place < 0
-    if located.frame.similarity is not None:
-        inlet = located.frame.similarity.ambient.any(axis=1)
-        unscaled = inlet[first] | inlet[second]
-        shapes += [shape & ~unscaled for shape in shapes[:4]]
+    design, ones = terms.expand(np, point), np.ones((*weight.shape, 1))
+    joined = np.concatenate([design, ones, target[..., None], point.position[..., witnesses]], axis=2)
+    # Each engine is centred, or their offsets would drown the differences between the regressions.
+    means = np.einsum("se,set->et", weight, joined) / np.maximum(weight.sum(axis=0), 1e-9)[:, None]
+    size = design.shape[2]
+    means[:, size] = 0.0
+    joined = (joined - means) * np.sqrt(weight)[..., None]
+    parts = [joined[fold == number].swapaxes(0, 1) for number in range(fold.max() + 1)]
+    moments = _Moments(np.stack([part.mT @ part for part in parts]), size)
+    kinds = _Kinds.of(located.frame, terms, outside)
 
     weights, scores = [], []
     for channel, barred in enumerate([-1, *witnesses]):
-        allowed = (first != barred) & (second != barred)
-        candidates = list(product([shape & allowed for shape in shapes], _PENALTIES))
-        solved = [pooled.shared(channel, *one) for one in candidates]
-        errors = [
-            pooled.score(channel, each) + _TRUST_IN_SIMILARITY * (used & unscaled).any()
-            for each, (used, _) in zip(solved, candidates, strict=True)
-        ]
-        # Wear moves all the inputs together. Where the air alone predicts a witness nearly as well, as in
-        # logs at fixed power settings, the other inputs would only hide that from it.
-        by_air = [number for number, (used, _) in enumerate(candidates) if not (used & ~air).any()]
-        if channel and min(errors[number] for number in by_air) < min(errors) + _NEARLY_AS_WELL:
-            solved, errors = ([each[number] for number in by_air] for each in (solved, errors))
-        shared = np.mean([solved[number] for number in _best(errors)], axis=0)
+        allowed = (kinds.inputs != barred).all(axis=0)
+        fitted = _shared(moments, kinds, channel, allowed)
+        score = moments.score(channel, fitted)
         if weight.shape[1] > 1:
-            options = [moments.departed(channel, shared, allowed, each) for each in _DEPARTURE_PENALTIES]
-            shared = options[np.argmin([_disagreement(joined, fold, channel, each) for each in options])]
-        weights.append(shared)
-        scores.append(
-            moments.score(channel, shared) + _TRUST_IN_SIMILARITY * (located.frame.similarity is None)
-        )
-    stacked = np.stack(weights, axis=3)
-    stacked[:, :, -1, 0] += level
-    *by_fold, whole = (
-        Reference(located.frame, terms, witnesses, each[:, :-1], each[:, -1]) for each in stacked
+            options = [moments.departed(channel, fitted, allowed, each) for each in _DEPARTURE_PENALTIES]
+            errors = [_disagreement(parts, channel, each) / weight.sum() for each in options]
+            best = np.argmin(errors * _DEPARTURE_HURDLE ** np.arange(len(errors)))
+            fitted, score = options[best], np.log(errors[best] + 1e-18) / 2
+        weights.append(fitted)
+        scores.append(score)
+    slopes, intercepts = np.split(np.stack(weights, axis=3), [size], axis=2)
+    intercepts = (
+        intercepts[:, :, 0] + means[:, size + 1 :] - np.einsum("et,fetc->fec", means[:, :size], slopes)
     )
-    return Fitted(whole, by_fold, scores[0] + float(np.log(np.average(point.factor, weights=weight))))
+    *by_fold, whole = (
+        Reference(located.frame, terms, witnesses, *each) for each in zip(slopes, intercepts, strict=True)
+    )
+    doubt = _TRUST_IN_SIMILARITY * (located.frame.similarity is None)
+    return Fitted(whole, by_fold, scores[0] + doubt + float(np.log(np.average(point.factor, weights=weight))))
 
 
-def _best(errors: list[float]) -> Array:
-    order = np.argsort(errors)[:_AVERAGED]
-    return order[np.take(errors, order) < min(errors) + _RIVAL]
+class _Kinds(NamedTuple):
+    """Masks over the terms."""
+
+    inputs: Array
+    """(2, term): the inputs that each term is made of."""
+    air: Array
+    unscaled: Array
+    """Terms in the inlet's temperature or pressure, which similarity scaling should make needless."""
+    shapes: list[Array]
+    """The sets of terms to try."""
+
+    @classmethod
+    def of(cls, frame: Frame, terms: Terms, outside: Array) -> Self:
+        plain, lagged = np.arange(len(outside)), frame.lag_inputs
+        inputs = np.array(
+            [np.r_[plain, side, terms.knot_inputs, lagged] for side in (terms.left, terms.right)]
+        )
+        place = np.arange(inputs.shape[1])
+        linear, lags = place < len(plain), place >= len(place) - len(lagged)
+        inner, air = ~outside[inputs].any(axis=0), outside[inputs].all(axis=0)
+        shapes = [linear, linear | lags, linear | inner & ~lags, linear | inner, place >= 0, air]
+        if frame.similarity is None:
+            return cls(inputs, air, place < 0, shapes)
+        unscaled = frame.similarity.ambient.any(axis=1)[inputs].any(axis=0)
+        return cls(inputs, air, unscaled, shapes + [shape & ~unscaled for shape in shapes[:4]])
 
 
-def _disagreement(joined: Array, fold: Array, channel: int, weights: Array) -> float:
-    """The held-out error that the engines do not share, from weighted rows of (terms, 1, channels)."""
+def _shared(moments: _Moments, kinds: _Kinds, channel: int, allowed: Array) -> Array:
+    """The regression of one channel that all engines share."""
+    pooled = _Moments(moments.sums.sum(axis=1, keepdims=True), moments.terms)
+    candidates = list(product([shape & allowed for shape in kinds.shapes], _PENALTIES))
+    solved = [pooled.shared(channel, *one) for one in candidates]
+    used = np.array([terms for terms, _ in candidates])
+    errors = np.array([pooled.score(channel, each) for each in solved])
+    errors += _TRUST_IN_SIMILARITY * (used & kinds.unscaled).any(axis=1)
+    # Wear moves all the inputs together. Where the air alone predicts a witness nearly as well, as in
+    # logs at fixed power settings, the other inputs would only hide that from it.
+    by_air = ~(used & ~kinds.air).any(axis=1)
+    if channel and errors[by_air].min() < errors.min() + _NEARLY_AS_WELL:
+        errors[~by_air] = np.inf
+    rival = _RIVAL_WITH_SISTERS if moments.sums.shape[1] > 2 else _RIVAL
+    return np.average(solved, axis=0, weights=np.exp(-(((errors - errors.min()) / rival) ** 2)))
+
+
+def _disagreement(parts: list[Array], channel: int, weights: Array) -> float:
+    """The held-out squares that the engines do not share, from each fold's (engine, sample, column)."""
     size, total = weights.shape[2], 0.0
-    for number, held_out in enumerate(weights[:-1]):
-        rows = joined[fold == number]
-        error = rows[..., size + channel] - np.einsum("set,et->se", rows[..., :size], held_out)
-        total += error.var(axis=1).sum()
+    for rows, held_out in zip(parts, weights, strict=False):
+        error = rows[..., size + channel] - (rows[..., :size] @ held_out[..., None])[..., 0]
+        total += len(error) * error.var(axis=0).sum()
     return total

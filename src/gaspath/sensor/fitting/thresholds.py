@@ -10,7 +10,7 @@ from scipy.special import chdtri, stdtrit
 
 from gaspath.core.types import Array
 from gaspath.learning.intervals import Calibration
-from gaspath.sensor.drift import DriftFilter, gated_mean, opening
+from gaspath.sensor.drift import DriftFilter, Gate
 from gaspath.sensor.evidence import Bank, Columns, Means, Scatter
 from gaspath.sensor.fitting.healthy import Healthy
 from gaspath.sensor.guards import Rises, Witnesses, follow_level
@@ -19,12 +19,13 @@ from gaspath.sensor.sisters import Sisters
 
 # In bounds a flight: a drift that starts halfway and reaches the bound on landing.
 _QUICKEST_DRIFT = 2.0
-_SCALES, _SLOWEST_SPANS = 4, 8.0
+_SCALES, _SLOWEST_SPANS = 4, 4.0
 # Shares of the bound: a drift too small to report, how far healthy readings may be moved (rms), and the
 # least rise that counts as sudden. At 25 K they are 1 K, 1.5 K and 5 K.
 _LEAST_DRIFT, _HEALTHY_MOVE, _LEAST_RISE = 0.04, 0.06, 0.2
 # In standard deviations. Each threshold also clears the largest healthy score by ``_HEADROOM``.
 _LEAST_GATE, _ALARM, _JUMP = 1.5, 4.5, 6.0
+_SHARPNESSES, _AS_GOOD = (4.0, 2.0, 1.0, 0.5, 0.25), 1.03
 _HEADROOM = 1.15
 # With few flights the alarm is raised to Student's t for this chance.
 _FALSE_DRIFT = 2e-3
@@ -37,10 +38,11 @@ _PERSISTENT = 0.25
 # The variance that other days are assumed to add, over that within one flight.
 _ONE_FLIGHT = 2.0
 # The slow variance is drawn towards that of all errors but noise, as if by this many observations.
-_DOUBT = 2.0
+# Witnesses need more: an uneven share of bleed air may last through a flight.
+_DOUBT, _WITNESS_DOUBT = 2.0, 20.0
 # A regime's variance is drawn towards the usual as if by this many usual samples.
 _PRIOR_SAMPLES = 50
-_GATE_SAMPLES = 5000
+_GATE_SAMPLES = 2000
 # The median of a squared standard normal error.
 _MEDIAN_SQUARE = 0.455
 
@@ -116,14 +118,14 @@ def fit_scatter(held: HeldOut, fastest: float, regimes: int) -> tuple[Scatter, C
         )
 
     width = held.residual.shape[2] * (1 if sisters is None else 2)
-    plain = columns(Scatter(sisters, np.ones(width), np.ones((regimes, width))))
+    plain = columns(Scatter(sisters, np.ones(width), *np.ones((2, regimes, width))))
     squares, regime = (plain.residual**2 / plain.variance)[held.usable], held.regime[held.usable]
     usual = squares.mean(axis=0) + _floor(held, width) ** 2
     sums = np.stack([np.bincount(regime, column, regimes) for column in (squares / usual).T], axis=1)
     # Few flights pass through a regime, so its variance is known roughly: a fifth of it is the usual one.
     counts = np.bincount(regime, minlength=regimes)[:, None]
     variances = 0.2 + 0.8 * (sums + _PRIOR_SAMPLES) / (counts + _PRIOR_SAMPLES)
-    scatter = Scatter(sisters, np.sqrt(usual), variances)
+    scatter = Scatter(sisters, np.sqrt(usual), variances, np.sqrt(variances))
     local = variances[held.regime]
     return scatter, Columns(plain.residual, plain.variance * local, plain.variance * np.sqrt(local))
 
@@ -140,7 +142,7 @@ def fit_rises(held: HeldOut, columns: Columns) -> Rises:
     gate = np.maximum(
         _JUMP * np.sqrt(held.mean_square(rise)), _HEADROOM * np.quantile(rise[held.usable], 0.9995, axis=0)
     )
-    return Rises(targets, gate, _LEAST_RISE * held.bound)
+    return Rises(targets, gate, _LEAST_RISE * held.bound, np.where(targets, 0.5, -1.0) * held.bound)
 
 
 def fit_witnesses(held: HeldOut, columns: Columns, scatter: Scatter, constants: Array) -> Witnesses | None:
@@ -150,7 +152,7 @@ def fit_witnesses(held: HeldOut, columns: Columns, scatter: Scatter, constants: 
     chosen = np.flatnonzero(np.arange(width) % channels)
     groups = np.eye(width // channels)[chosen // channels] / (channels - 1)
     own = Columns(*(values[..., chosen] for values in columns))
-    bank, means = _fit_bank(held, own, constants, _floor(held, width)[chosen])
+    bank, means = _fit_bank(held, own, constants, _floor(held, width)[chosen], _WITNESS_DOUBT)
     precision = scatter.spread[chosen] ** -2
     present = ((own.residual**2 * precision / own.variance) @ groups)[held.usable]
     scores = np.max((means.mean**2 / means.variance) @ groups, axis=2)[held.usable]
@@ -158,36 +160,58 @@ def fit_witnesses(held: HeldOut, columns: Columns, scatter: Scatter, constants: 
     standard = (means.mean / np.sqrt(means.variance))[held.usable][:, 1, : channels - 1]
     covariance = standard.T @ standard + 1e-12 * np.eye(channels - 1)
     freedom = np.trace(covariance) ** 2 / np.sum(covariance**2)
-    calm = max(chdtri(freedom, _UNEASY) / freedom, np.quantile(scores[:, 0], 1 - _UNEASY))
-    alarm = np.maximum(chdtri(freedom, _ALARMED) / freedom, _HEADROOM**2 * scores.max(axis=0))
+    uneasy, alarmed = chdtri(freedom, [_UNEASY, _ALARMED]) / freedom
+    calm = max(uneasy, np.quantile(scores[:, 0], 1 - _UNEASY))
+    alarm = np.maximum(alarmed, _HEADROOM**2 * scores.max(axis=0))
     alarm[1:] *= _SHARED_ALARM
     jump = np.maximum(_JUMP**2 / np.sqrt(freedom), _HEADROOM**2 * np.quantile(present, 0.9995, axis=0))
     return Witnesses(chosen, groups, precision, jump, float(calm), alarm, bank)
 
 
 def fit_filter(held: HeldOut, columns: Columns, constants: Array) -> tuple[DriftFilter, Calibration]:
-    """The lowest gate that leaves healthy readings nearly unmoved, and the calibration of the band."""
+    """The filter, and the calibration of its band."""
     bank, means = _fit_bank(
-        held, Columns(*(values[..., :1] for values in columns)), constants, _floor(held, 1)
+        held, Columns(*(values[..., :1] for values in columns)), constants, _floor(held, 1), _DOUBT
     )
     mean, variance = means.mean[..., 0], means.variance[..., 0]
     score = np.max(mean**2 / variance, axis=2)[held.usable]
     thinned = [values[held.usable][None, :: len(score) // _GATE_SAMPLES + 1] for values in (mean, variance)]
-    # A few flights may be quieter than those to come, so Student's errors of the same spread must pass too.
-    likely = stdtrit(held.freedom, np.linspace(0.5, 1, 400, endpoint=False))
-    spread = np.sqrt(np.median(thinned[1][..., 0]))
-    for gate in np.arange(_LEAST_GATE, 2 * _ALARM, 0.05):
-        moves = (
-            gated_mean(np, thinned[0], thinned[1] * gate**2),
-            spread * likely * opening((likely / gate) ** 2),
-        )
-        if max(np.sqrt(np.mean(move**2)) for move in moves) <= _HEALTHY_MOVE * held.bound:
-            break
     alarm = max(
         _ALARM, float(stdtrit(held.freedom, 1 - _FALSE_DRIFT)), _HEADROOM * float(np.sqrt(score.max()))
     )
     band = Calibration.fit((mean / np.sqrt(variance))[held.usable][:, 0])
-    return DriftFilter(bank, float(gate), alarm, _LEAST_DRIFT * held.bound), band
+    return DriftFilter(bank, _fit_gate(held, constants, alarm, *thinned), _LEAST_DRIFT * held.bound), band
+
+
+def _fit_gate(held: HeldOut, constants: Array, alarm: float, mean: Array, variance: Array) -> Gate:
+    """Of the gates that leave healthy readings nearly unmoved, the best on them and on ramps together."""
+    # Ramps of one bound a flight, at every age up to a flight, and how far each mean has followed them.
+    span, count = held.healthy.clock.span, mean.shape[1]
+    age = np.random.default_rng(0).uniform(0, span, (count, 1))
+    slope = (-1.0) ** np.arange(count)[:, None] * held.bound / span
+    ramps, followed = (slope * age)[:, 0], slope * (age + constants * np.expm1(-age / constants))
+    # A few flights may be quieter than those to come, so Student's errors of the same spread must pass too.
+    likely = stdtrit(held.freedom, np.linspace(0.5, 1, 100, endpoint=False))
+    spread = np.sqrt(np.median(variance[..., 0]))
+
+    def rank(gate: Gate) -> tuple[float, float]:
+        moves = gate.admit(np, mean, variance), spread * likely * gate.opening(likely**2)
+        moved = max(np.mean(move**2) for move in moves)
+        left = np.mean((gate.admit(np, mean + followed, variance) - ramps) ** 2)
+        return max(moved, (_HEALTHY_MOVE * held.bound) ** 2), left + moved
+
+    best = [
+        min((Gate(half, sharpness, alarm) for half in _gates(sharpness)), key=rank)
+        for sharpness in _SHARPNESSES
+    ]
+    # The sharper the gate, the fewer healthy readings move at all, so a soft one must earn its place.
+    excess, error = min(map(rank, best))
+    return next(gate for gate in best if rank(gate) <= (excess, _AS_GOOD * error))
+
+
+def _gates(sharpness: float) -> list[float]:
+    """The scores to try for a gate's half: a soft gate needs a wider range."""
+    return (_LEAST_GATE * np.geomspace(1, 5 ** max(1 / sharpness, 1), 32)).tolist()
 
 
 def _floor(held: HeldOut, width: int) -> Array:
@@ -215,7 +239,9 @@ def _fit_sisters(held: HeldOut, fastest: float) -> Sisters | None:
     return Sisters(np.sqrt(own), prior_weight, 1 + 1 / (engines - 1 + prior_weight[channels:]))
 
 
-def _fit_bank(held: HeldOut, columns: Columns, constants: Array, floor: Array) -> tuple[Bank, Means]:
+def _fit_bank(
+    held: HeldOut, columns: Columns, constants: Array, floor: Array, doubt: float
+) -> tuple[Bank, Means]:
     """The healthy variance of each mean. Scales that outlast the training logs are extrapolated."""
     healthy, rates = held.healthy, 1 / constants[:, None]
     shape = (len(constants), columns.residual.shape[2])
@@ -246,7 +272,7 @@ def _fit_bank(held: HeldOut, columns: Columns, constants: Array, floor: Array) -
     variance = np.maximum(held.mean_square(mean / np.sqrt(relative)), noise + between * lasting) + floor**2
     # An error that came and went in these few flights may last through the next one.
     coloured = np.maximum(np.median(standard[held.usable] ** 2, axis=0) / _MEDIAN_SQUARE - white, 0.0)
-    variance += np.maximum(noise + coloured * lasting - variance, 0.0) * _DOUBT / (_DOUBT + held.freedom)
+    variance += np.maximum(noise + coloured * lasting - variance, 0.0) * doubt / (doubt + held.freedom)
     # Stretches of one flight are more alike than flights are.
     variance += (variance - noise) * (0.0 if healthy.flights else _ONE_FLIGHT)
     return Bank(rates, variance, noise), Means(mean, relative * variance)
