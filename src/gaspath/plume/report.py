@@ -66,7 +66,9 @@ def write_report(fit: Fit, path: str | Path) -> Path:
         ["band [cm⁻¹]", "species, if this is exhaust", "share of the decision [%]"],
         ([band.text, band.species, round(100 * band.share)] for band in explanation.bands),
         "A share is the band's part of all mean absolute SHAP values. A band may count because it differs "
-        "between states, or as a reference that cancels aim and distance in another.",
+        "between states, or as a reference that cancels aim and distance in another."
+        + " The rest is the autoencoder's, which reads the whole spectrum."
+        * (card.method == "naidn"),
     )
 
     report.section("How distinct the states are")
