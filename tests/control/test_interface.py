@@ -23,6 +23,7 @@ from gaspath.control.parameters import as_records
 from gaspath.control.scenario import knots
 from gaspath.control.scenario_file import read_scenario
 from gaspath.engine import load_engine
+from gaspath.engine.description import Health
 
 SCENARIO = "time [s],load [%]\n0,50\n1,50\n1.5,65\n8,65\n"
 LINEAR = """
@@ -125,6 +126,16 @@ def test_simulate_writes_the_fixed_columns(run, write, model_path, tmp_path):
     assert peaks[1] < 0.45 * peaks[0]
 
 
+def test_a_flights_report_keeps_the_peak_of_a_long_run(run, write, open_report, tmp_path):
+    scenario = write("s.csv", "time,load\n0,50\n200,50\n200,70\n300,70\n")
+    out, report = tmp_path / "out.parquet", tmp_path / "flight.html"
+    run("control", "simulate", "turboshaft", "standard", scenario, "-o", out, "--report", report)
+    lowest, page = pl.read_parquet(out)["rotor_speed [%]"].min(), open_report(report)
+    assert f"{100 - lowest:.2f}%" in page.inner_text("body")
+    drawn = page.evaluate("Math.min(...document.querySelector('.js-plotly-plot')._fullData[0].y)")
+    assert drawn == pytest.approx(lowest, abs=1e-3)
+
+
 def test_a_scenario_reads_the_same_in_other_units_and_spellings(write):
     clean = "time [s],load [%],altitude [m],delta_isa [K]\n0,50,304.8,10\n30,60,304.8,10\n60,70,304.8,10\n"
     typed = (
@@ -149,7 +160,7 @@ def test_pandas_comes_back_and_notes_become_warnings(plant):
         ("time [s],load [%]\n0,50\n2,50\n1,50\n", (), "line 4: the time goes back"),
         ("time [s],load [%]\n0,50\n1,-5\n", (), "line 3: load is -5"),
         ("time [s],load [%]\n0,50\n", (), "two or more times"),
-        ("time [s],load [%]\n0,0.5\n1,0.6\n", (), "write 30 for 30%"),
+        ("time [s],load [%]\n0,0.5\n1,0.6\n", (), "Write 30 for 30%"),
         ("time [s],load [%],altitute [m]\n0,50,900\n1,50,900\n", (), "Did you mean 'altitude'"),
         ("time [s],load [%],ΔISA [K]\n0,50,9\n1,50,9\n", (), "Did you mean 'delta_isa'"),
         ("time [s],load [%]\n0,50\n1e9,50\n", (), "passes the limit"),
@@ -194,25 +205,16 @@ def test_a_linear_model_reads_the_same_as_windows_saves_it_in_capitals(write, tm
     assert first.rig == second.rig
 
 
-def test_a_workbooks_percent_cells_do_not_pass_for_tiny_changes(tmp_path):
-    columns = {"time [s]": [0, 1], "load [%]": [50, 50], "valve_gain_change [%]": [-0.3, -0.3]}
-    pl.DataFrame(columns).write_excel(tmp_path / "s.xlsx", column_formats={"valve_gain_change [%]": "0%"})
-    with pytest.raises(GaspathError, match="formatted as percentages"):
-        read_scenario(tmp_path / "s.xlsx")
-    scenario = read_scenario(tmp_path / "s.xlsx", {"valve_gain_change": "1"})[0]
-    assert scenario["valve_gain_change"] == pytest.approx(-30)
-
-
 def test_a_governor_keeps_its_own_limits_on_a_worn_engine_unless_told(governor):
     engine = load_engine("turboshaft")
-    worn = replace(engine, design=replace(engine.design, T4=engine.design.T4 + 40))
+    worn = replace(engine, health=Health(compressor_efficiency_change=-0.04))
     hot = {"time": [0, 1, 2, 12], "load": [60, 60, 115, 115], "delta_isa [K]": [30] * 4}
     limit = governor.tuned.bounds["T45"]
     assert limit < control.simulate(worn, "standard", hot)["T45 [K]"].max()
-    assert limit - 30 < control.simulate(worn, governor, hot)["T45 [K]"].max() < limit
+    assert limit - 40 < control.simulate(worn, governor, hot)["T45 [K]"].max() < limit
     with pytest.warns(UserWarning, match="other rig settings"):
-        flown = control.simulate(control.load_plant(worn).with_rig(T45_limit=limit - 30), governor, hot)
-    assert flown["T45 [K]"].max() < limit - 30
+        flown = control.simulate(control.load_plant(worn).with_rig(T45_limit=limit - 50), governor, hot)
+    assert flown["T45 [K]"].max() < limit - 50
 
 
 def test_a_governor_gets_new_limiters_on_an_engine_of_another_size(governor):

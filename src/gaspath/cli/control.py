@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gaspath.cli.options import Json, ModelOutput, Seed, TableOutput, Units, model_and_report, pairs
+from gaspath.core.errors import GaspathError
 
 if TYPE_CHECKING:
     from gaspath.control.plant import Plant
@@ -32,6 +33,13 @@ def _plant(name: str, rig: str | None, rigid: bool) -> "Plant":
     from gaspath.control.loading import load_plant
 
     return load_plant(name).with_rig(**pairs(rig, "--rig") | ({"mode_frequency": "0"} if rigid else {}))
+
+
+def _check_report(path: Path | None, inputs: list[Path]) -> None:
+    from gaspath.files.output import check_output
+
+    if path and check_output(path, inputs).suffix.lower() != ".html":
+        raise GaspathError(f"{path} must end in .html: it is a report.")
 
 
 @app.command()
@@ -86,6 +94,7 @@ def simulate(
     ],
     scenario: Annotated[Path, typer.Argument(metavar="SCENARIO", help="A table of time [s] and load [%].")],
     output: TableOutput = None,
+    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also draw the flight.")] = None,
     adapt: Annotated[str | None, typer.Option(help=f"{_ADAPT} As tuned unless given.")] = None,
     criterion: Annotated[str | None, typer.Option(help=_CRITERION)] = None,
     anticipate: Annotated[
@@ -104,8 +113,10 @@ def simulate(
     inputs = [Path(plant), Path(model), scenario]
     if output:
         check_table_output(output, inputs)
+    _check_report(report, inputs)
+    loaded = _plant(plant, rig, rigid)
     table = simulation_table(
-        _plant(plant, rig, rigid),
+        loaded,
         model,
         scenario,
         adapt=adapt,
@@ -115,6 +126,10 @@ def simulate(
         units=pairs(units, "--units"),
     )
     deliver(table, output, inputs)
+    if report:
+        from gaspath.control.flight_report import flight_report
+
+        flight_report(table, loaded.name).write(report)
 
 
 @app.command()
@@ -162,10 +177,8 @@ def pulse_width(
     """Run the paper's own test case, over its activations, neuron counts and other optimisers."""
     from gaspath.cli.printing import print_rows
     from gaspath.control.pulse_study import PulseStudy
-    from gaspath.core.errors import GaspathError
 
-    if output and output.suffix.lower() != ".html":
-        raise GaspathError(f"{output} must end in .html: it is a report.")
+    _check_report(output, [])
     study = PulseStudy.run(range(seed, seed + starts))
     print_rows(("varied", "choice", "best", "median", "worst"), study.rows())
     if output:

@@ -34,7 +34,7 @@ DELAY_RANGE = 2.0
 _SATURATIONS = ((8.0, 1.0), (25.0, 1.0), (20.0, 0.4))
 """Percent of fuel by which the valve trails its command, and the share of the demand that gets through."""
 _STRAINED_MODULUS = 0.1
-_TINY_ERROR = 1e-5
+_TINY_ERROR, _STILL = 1e-5, 1e-3
 _RUN_TIME, _QUIET_TIME, _THOROUGH_QUIET_TIME, _QUIET_LOADS = 4.5, 9.0, 120.0, (20.0, 45.0, 75.0, 100.0)
 # From, to, seconds of ramp, and changes of inertia and valve gain.
 _MOVES = (
@@ -144,7 +144,7 @@ class Objective:
         if not self.loop.rig.noise:
             return np.zeros(0)
         ratios = valve_activity(self._flights[1 + thorough].fly(laws)) / self._standard[2][thorough]
-        return _ACTIVITY_PENALTY * np.log(ratios.ravel() / _AIMED_ACTIVITY)
+        return _ACTIVITY_PENALTY * np.log(np.maximum(ratios.ravel(), _STILL) / _AIMED_ACTIVITY)
 
     def allowances(self, regulator: Regulator) -> Allowances:
         """How much worse this regulator does at every amplitude, and in long runs of the real plant."""

@@ -50,13 +50,8 @@ def _column(table: Table, name: str, time: Array) -> Array:
             f"{table.row_label(faults[0])}: {name} is {values[faults[0]]:g} {unit}, "
             f"but must lie between {low:g} and {high:g}."
         )
-    # A workbook stores a cell that shows 30% as 0.3.
-    doubtful = name == "load" or (unit == "%" and table.path and table.path.suffix.lower().startswith(".xls"))
-    if doubtful and 0 < np.nanmax(np.abs(values)) <= max(-low, high) / 100.0:
-        raise GaspathError(
-            f"{table.source}: {name} never passes {np.nanmax(np.abs(values)):g}%. If it holds fractions, or "
-            f"cells formatted as percentages, write 30 for 30%, or give --units '{name}=1'."
-        )
+    if name == "load" and 0 < np.nanmax(values) <= _LARGEST_FRACTION:
+        raise GaspathError(f"{table.source}: load never passes {np.nanmax(values):g}%. Write 30 for 30%.")
     return np.where(known, values, np.interp(time, time[known], values[known]))
 
 
