@@ -139,3 +139,22 @@ def test_a_pressure_drop_is_freed_of_the_flows_swings():
     assert model.fitted.cleaner.flow.exponent == pytest.approx(2, abs=0.05)
     # The swings decide when the raw signal first crosses; the mean life alone would be off by 25.
     assert model.card.scores["mae"] < 12
+
+
+def test_wear_that_speeds_up_is_not_read_as_steady_through_noise():
+    ratios, covered = [], []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        lives, logs = rng.lognormal(np.log(2200), 0.2, 10), []
+        for engine, end in enumerate(lives):
+            hours = np.arange(100, end * rng.uniform(0.3, 0.9), 100)
+            wear = np.expm1(hours / end) / np.expm1(1) + rng.normal(0, 0.03, len(hours))
+            logs.append(pl.DataFrame({"engine": engine, "hours": hours, "wear": wear}))
+        forecast = life.fit(pl.concat(logs), asset="engine", signal="wear", threshold=1).predict(
+            pl.concat(logs)
+        )
+        truth = pl.Series(lives) - forecast["time"]
+        ratios += list(forecast["rul"] / truth)
+        covered += list(truth.is_between(forecast["rul_low"], forecast["rul_high"]))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.1)
+    assert np.mean(covered) >= 0.85

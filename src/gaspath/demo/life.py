@@ -50,7 +50,7 @@ def run(folder: Path) -> list[Chapter]:
 
 
 def _from_diagnosed_health(folder: Path) -> Chapter:
-    """No engine here has failed: the forecast is of when its compressor will have lost 4% of its efficiency."""
+    """No engine has failed: the forecast is of when its compressor will have lost 4% of efficiency."""
     checks, health = folder / "checks.csv", folder / "health.csv"
     write_table(_power_checks(np.random.default_rng(0)), checks)
     write_table(diagnose("turboshaft", checks, by=("engine", "hours")).wide_table, health)

@@ -25,6 +25,8 @@ class Scale:
 
     levels: Array
     damage: Array
+    doubt: Array | None = None
+    """At each level, the standard deviation of the log damage left. It grows where no asset has been."""
 
     def of(self, signal: Array) -> tuple[Array, Array]:
         """The damage, and its slope against the signal's share of the way. Both ends go on straight."""
@@ -98,7 +100,11 @@ class Growth:
             parts.append(
                 (*log_moments(probability, ahead * self.life / rate[rows[part], None], offset), *rest)
             )
-        return Belief(*map(np.concatenate, zip(*parts, strict=True)))
+        mean, spread, details, *rest = map(np.concatenate, zip(*parts, strict=True))
+        if self.scale.doubt is not None:
+            doubt = np.interp(details[:, 0], self.scale.damage, self.scale.doubt)
+            spread = np.hypot(spread, doubt * (1 - offset / np.exp(mean)))
+        return Belief(mean, spread, details, *rest)
 
     def _update(
         self, now: Array, weights: Array, times: Array, damage: Array, slopes: Array

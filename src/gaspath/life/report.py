@@ -61,14 +61,16 @@ def write_report(
         ranking = _fleet_ranking(model, fleet, level, span, unit)
 
     summary, risks = fit_summary(model.card, model.fitted), _risks(ranking, span, level, unit)
-    report = Report("Remaining life", risks if logs else summary, simulated=model.card.simulated)
+    # A fleet that has all failed is only replayed, and then the fit is the news.
+    current = "truth" not in ranking.columns
+    report = Report("Remaining life", risks if current else summary, simulated=model.card.simulated)
     if logs:
         report.notes(logs.notes)
-    report.section("The fleet by risk", "" if logs else f"{ranking.preface} {risks}")
+    report.section("The fleet by risk", ranking.preface if current else f"{ranking.preface} {risks}")
     _add_ranking(report, ranking, span, level, unit)
     report.section("Asset by asset", f"Charts for the {len(ranking.charts)} assets at most risk.")
     report.picker("Asset", ranking.charts)
-    report.section("How far to trust the model", summary if logs else "")
+    report.section("How far to trust the model", summary if current else "")
     if model.card.protocol:
         report.table(
             ("Measure", "Held out"),
@@ -150,7 +152,8 @@ def _risks(ranking: _Ranking, horizon: float, level: float, unit: str) -> str:
     alive = columns["status"] != "failed"
     if not alive.any():
         return "Every asset in these logs has already failed."
-    rul, low, high = (figure_text(columns[name][0]) for name in ("rul", "rul_low", "rul_high"))
+    first = np.array([columns[name][0] for name in ("rul", "rul_low", "rul_high")])
+    rul, low, high = map(figure_text, _rounded(first))
     text = (
         f"Of {alive.sum():,} running assets, about {columns['chance'][alive].sum():,.0f} will fail within "
         f"{figure_text(horizon)} {unit}. Most at risk is {ranking.names[0]}, with {rul} "

@@ -59,7 +59,7 @@ def fit_summary(card: ModelCard, fitted: Fitted) -> str:
         f"Learned from {scores['assets']:,.0f} assets with {scores['failures']:,.0f} failures, by {how}{law}."
     )
     if "mae" not in scores:
-        return text
+        return f"{text} Too few have failed to check the forecasts against."
     return (
         f"{text} On assets held out in turn, over their whole lives, the forecast is off by "
         f"{figure_text(scores['mae'])} {time_word(fitted)} on average, of a typical life of "
