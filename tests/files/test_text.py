@@ -177,6 +177,7 @@ def test_a_small_csv_loads_nothing_heavy(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).strip() == b""
 
 
-def test_blanks_in_row_names_do_not_pass_for_the_separator(read):
-    table = read("spectrum,2000.5,2001.5\n" + "".join(f"run {n},{n}.5,7\n" for n in range(6)))
-    assert table.frame.row(-1) == ("run 5", 5.5, 7)
+@pytest.mark.parametrize("separator", [",", "\t", ";"])
+def test_blanks_in_row_names_do_not_pass_for_the_separator(read, separator):
+    text = "spectrum,2000.5,2001.5\n" + "".join(f"run {n},{n}.5,7.25\n" for n in range(6))
+    assert read(text.replace(",", separator)).frame.row(-1) == ("run 5", 5.5, 7.25)

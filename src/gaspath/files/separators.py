@@ -87,6 +87,8 @@ class _Fit:
     """Rows of words, such as names and units, that are as wide as most rows under them."""
     in_values: int
     """Characters in the last rows that it makes into numbers, dates or times."""
+    even: bool = False
+    """Every row has the same number of cells."""
 
 
 def find_separator(lines: Sequence[str], source: str) -> Separator:
@@ -113,7 +115,7 @@ def find_separator(lines: Sequence[str], source: str) -> Separator:
     ]
     if headed:
         return max(headed, key=lambda fit: (fit.in_values > 0, fit.headings * bool(fit.in_values))).separator
-    return max(fits, key=lambda fit: fit.in_values).separator
+    return max(fits, key=lambda fit: (fit.even and 4 * fit.in_values > 3 * most, fit.in_values)).separator
 
 
 def _fit(separator: Separator, lines: Sequence[str], source: str) -> _Fit:
@@ -136,7 +138,7 @@ def _fit(separator: Separator, lines: Sequence[str], source: str) -> _Fit:
             if agreed and any(body[:2]) and (in_values or 2 * len(body) >= len(rows) - 1):
                 headings = 1 + sum(_fits_as_header(cells, width) for cells in rows[index + 1 : index + 3])
                 return _Fit(separator, headings, in_values)
-    return _Fit(separator, 0, in_values)
+    return _Fit(separator, 0, in_values, even=all(len(cells) == width for cells in rows))
 
 
 def _usual_width(rows: Sequence[list[str]]) -> int:

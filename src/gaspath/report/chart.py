@@ -72,7 +72,8 @@ class Chart:
         """Shade between ``low`` and ``high``, leaving a gap wherever either is missing."""
         x, low, high = np.asarray(x), np.asarray(low, float), np.asarray(high, float)
         known = np.flatnonzero(np.isfinite(low + high))
-        across, up = [], []
+        across: list[Any] = []
+        up: list[Any] = []
         for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
             across += [x[run], x[run[::-1]], [np.nan]]
             up += [low[run], high[run[::-1]], [np.nan]]
