@@ -8,8 +8,7 @@ import numpy as np
 import gaspath.engine as model
 from gaspath.core.types import Array
 from gaspath.demo.chapter import Chapter
-from gaspath.engine.description import Engine
-from gaspath.engine.diagnosis import USUAL_NOISE
+from gaspath.demo.readings import AMBIENT, TURBOSHAFT_SENSORS, measure
 from gaspath.engine.quantities import UNITS
 from gaspath.engine.report import calibration_report, diagnosis_report, engine_report, transient_report
 from gaspath.engine.tables import steady_results, transient_results
@@ -25,14 +24,6 @@ def run(folder: Path) -> list[Chapter]:
 def _write(path: Path, columns: dict[str, Array]) -> Path:
     write_table(Table.of(columns, UNITS), path)
     return path
-
-
-def _measure(
-    engine: Engine, sensors: tuple[str, ...], random: np.random.Generator, **inputs: Array
-) -> dict[str, Array]:
-    """Readings with the usual noise."""
-    true = model.run(engine, **inputs)
-    return {name: true[name] * random.normal(1, USUAL_NOISE[name], true[name].shape) for name in sensors}
 
 
 def _envelope(folder: Path) -> Chapter:
@@ -79,18 +70,8 @@ def _calibration(folder: Path, random: np.random.Generator) -> Chapter:
         design=replace(generic.design, thrust=230.0, speed=105_000.0, T4=1_080.0),
         compressor=replace(generic.compressor, pressure_ratio=3.6, efficiency=0.74, flow_bend=(0.15, 0.0)),
     )
-    sensors = (
-        "ambient_pressure",
-        "ambient_temperature",
-        "speed",
-        "fuel_flow",
-        "thrust",
-        "air_flow",
-        "T3",
-        "P3",
-        "T5",
-    )
-    bench = _measure(on_bench, sensors, random, speed=np.linspace(40e3, 105e3, 12), altitude=np.array(300.0))
+    sensors = (*AMBIENT, "speed", "fuel_flow", "thrust", "air_flow", "T3", "P3", "T5")
+    bench = measure(on_bench, sensors, random, speed=np.linspace(40e3, 105e3, 12), altitude=np.array(300.0))
     bench["air_flow"] = 1.7 - 0.3 * bench["air_flow"]  # A meter wired wrongly.
     fit = model.calibrate(generic, _write(folder / "bench.csv", bench))
     model.write_engine(fit.engine, folder / "calibrated.toml")
@@ -109,18 +90,9 @@ def _diagnosis(folder: Path, random: np.random.Generator) -> Chapter:
     check = np.repeat(np.arange(1, 9), 10)
     loss = -0.02 * (check - 1) / 7
     power = np.tile(np.linspace(6e5, 1.6e6, 10), 8)
-    sensors = (
-        "ambient_pressure",
-        "ambient_temperature",
-        "speed",
-        "fuel_flow",
-        "torque",
-        "T3",
-        "P3",
-        "T45",
-        "P45",
+    readings = measure(
+        engine, TURBOSHAFT_SENSORS, random, shaft_power=power, compressor_efficiency_change=loss
     )
-    readings = _measure(engine, sensors, random, shaft_power=power, compressor_efficiency_change=loss)
     found = model.diagnose(engine, _write(folder / "checks.csv", {"check": check, **readings}), by="check")
     finding = (
         "Over eight power checks the compressor loses 2% of its efficiency. "

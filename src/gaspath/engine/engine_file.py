@@ -66,9 +66,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from error
 
 
-_parse = read_toml
-
-
 def _engine(document: dict[str, Any], path: Path) -> Engine:
     document = _known(document, ("format", "name", *_SECTIONS), "the file")
     version = document.pop("format", None)

@@ -178,7 +178,7 @@ def calibration_report(calibration: "Calibration", *, simulated: bool = False) -
         )
     report.section("Measured and modelled").charts(*charts)
     changes = [
-        (f"{knob.section}.{knob.key}", knob.value_in(calibration.start) or np.nan, value)
+        (f"{knob.section} {knob.key}".replace("_", " "), knob.value_in(calibration.start) or np.nan, value)
         for knob in knobs_of(engine)
         if not isinstance(value := knob.value_in(engine), tuple)
     ]

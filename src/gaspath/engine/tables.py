@@ -125,8 +125,9 @@ def transient_results(
     if (np.diff(time) < 0).any():
         raise GaspathError(f"{table.row_label(int(np.argmax(np.diff(time) < 0)) + 1)}: the time goes back.")
     time = time - time[:1] if table.is_date(clock) else time
+    arguments: dict[str, Any] = {**stepping, **inputs}
     try:
-        trajectory = simulate(engine, time, **(stepping | inputs))
+        trajectory = simulate(engine, time, **arguments)
     except GaspathError as error:
         raise GaspathError(f"{table.source}: {error}") from error
 
@@ -198,7 +199,7 @@ def _input_channels(
 
 def _under_other_names(table: Table, allowed: tuple[str, ...], named: list[str]) -> dict[str, str]:
     """Columns such as 'OAT' or 'Wf', for whatever no column fixes under gaspath's own name."""
-    found = {}
+    found: dict[str, str] = {}
     for rivals in _ONE_OF:
         if set(named).isdisjoint(rivals):
             matches = [
