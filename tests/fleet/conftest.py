@@ -1,8 +1,11 @@
 """A made-up helicopter engine, models of it, and a real station on loopback."""
 
 import os
+import queue
 import secrets
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +18,7 @@ import sqlalchemy as sa
 
 from gaspath.fleet import EdgeOptions, ServeOptions, Station, export, run_edge, serving
 from gaspath.fleet.credentials import Credentials
+from gaspath.fleet.radio import Radio
 from gaspath.sensor import fit
 
 
@@ -149,3 +153,29 @@ def database(request):
 @pytest.fixture
 def any_ground(tmp_path, database, start):
     return start(Station.create(tmp_path / "station", database))
+
+
+@pytest.fixture
+def live(ground, until):
+    """``live(**options)`` starts an agent on a stream; ``.feed(frame)`` returns once that is corrected."""
+    stop, radio = threading.Event(), Radio(ground.port)
+
+    class Live:
+        def __init__(self, **options):
+            self.radio, self.lines, self.batches = radio, queue.SimpleQueue(), []
+            source, url = iter(self.lines.get, None), f"https://127.0.0.1:{port}"
+            self.run = pool.submit(ground.send, source, "E1", url, self.batches.append, stop, **options)
+
+        def feed(self, frame):
+            total = sum(map(len, self.batches)) + len(frame)
+            self.lines.put(frame.write_csv(include_header=not self.batches).encode())
+            until(lambda: sum(map(len, self.batches)) == total or self.run.done())
+
+        def end(self):
+            self.lines.put(None)
+            return self.run.result(60)
+
+    ground.edge()
+    with radio.running() as port, ThreadPoolExecutor() as pool:
+        yield Live
+        stop.set()

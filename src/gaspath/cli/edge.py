@@ -34,9 +34,7 @@ def run(
     ] = False,
     units: Units = None,
     cap: Annotated[float, typer.Option(metavar="MB", help="The most that the outbox may hold.")] = 1000,
-    batch_size: Annotated[
-        int, typer.Option(metavar="N", max=2048, help="The most samples in a batch.")
-    ] = 1024,
+    batch_size: Annotated[int, typer.Option(metavar="N", help="The most samples in a batch.")] = 1024,
     batch_seconds: Annotated[
         float, typer.Option(metavar="S", help="Send a stream's samples this often.")
     ] = 5,

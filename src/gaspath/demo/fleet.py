@@ -1,5 +1,6 @@
 """Three helicopters report to a station on loopback, through a slow link that fails for a while."""
 
+import logging
 import queue
 import shutil
 import threading
@@ -23,6 +24,7 @@ from gaspath.engine import run as run_engine
 from gaspath.files.table import Table
 from gaspath.files.write import write_table
 from gaspath.fleet.radio import Radio
+from gaspath.fleet.service import log
 from gaspath.life import fit as fit_life
 from gaspath.sensor import fit
 from gaspath.sensor.flights import INPUTS, TARGET, as_log, fly
@@ -81,9 +83,10 @@ def run(folder: Path) -> list[Chapter]:
     finding = (
         f"Through a link outage, {stored:,} of {sent:,} samples from three "
         f"helicopters reach the ground. Retraining on heavier loads gains {gain:.0%}, and version "
-        f"{states[_LIFTER].on_board} goes on board between flights. A probe that drifts by {_DRIFT:.0f} K is found "
-        f"at {states[_DRIFTER].drift:.0f} K, and a worn engine with {_USUAL_LIFE - _FLIGHTS} flights left "
-        f"is given {states[_WORN].remaining_life:.0f}."
+        f"{states[_LIFTER].on_board} goes on board between flights. "
+        f"A probe that drifts by {_DRIFT:.0f} K is found at {states[_DRIFTER].drift:.0f} K, "
+        f"and a worn engine with {_USUAL_LIFE - _FLIGHTS} flights left is given "
+        f"{states[_WORN].remaining_life:.0f}."
     )
     commands = (
         "gaspath ground status demo-station --report dashboard.html",
@@ -146,14 +149,17 @@ def _operate(station: "fleet.Station", flights: list[dict[str, Flight]]) -> floa
         helicopters = _Helicopters(
             station, f"https://127.0.0.1:{stack.enter_context(radio.running())}", stack
         )
-        for number, flight in enumerate(flights, 1):
-            if number == _FLIGHTS - 1:
-                _until(lambda: station.engine(_LIFTER).samples == helicopters.flown)
-                (retrained,) = fleet.retrain(station, fleet.RetrainOptions(auto_publish=True), [_LIFTER])
-            if number == _FLIGHTS and retrained.outcome == "published":
-                _until(lambda: station.engine(_LIFTER).staged_on_board == retrained.version)
+        # The outage is on purpose, and needs no warnings.
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.ERROR)
+        for number, flight in enumerate(flights[:-2], 1):
             radio.up = number != _OUTAGE_FLIGHT
             helicopters.fly(flight, 30 * number)
+        _until(lambda: station.engine(_LIFTER).samples == helicopters.flown)
+        (retrained,) = fleet.retrain(station, fleet.RetrainOptions(auto_publish=True), [_LIFTER])
+        helicopters.fly(flights[-2], 10)
+        _until(lambda: station.engine(_LIFTER).highest_on_board == retrained.version)
+        helicopters.fly(flights[-1], 50)
         helicopters.land()
     return retrained.gain or 0.0
 

@@ -115,11 +115,11 @@ class _Agent:
             self._models.give(Path(options.model))
         if options.reset:
             self._models.reset()
-        self._source = open_source(source, outbox.places())
+        self._source = open_source(source, outbox.places(), 1e6 * options.cap / 8)
         self._live, self._flying = isinstance(self._source, Stream), True
         self._forwarder = Forwarder(url, credentials, outbox, self._status)
         self._committed_at, self._source_checked, self._new_log = 0.0, False, False
-        self._flight_committed = self._progress.flight
+        self._flight_committed, self._can_wait = self._progress.flight, False
 
     def run(self, stop: threading.Event) -> EdgeSummary:
         progress, recorder, forwarder = self._progress, self._recorder, self._forwarder
@@ -151,7 +151,8 @@ class _Agent:
         while not source.ended and not stop.is_set():
             self._receive_models()
             # A file keeps its samples, so it is read no faster than a working link makes room.
-            can_drain = self._outbox.backlog and not self._forwarder.trouble
+            self._can_wait = not self._live and self._forwarder.working
+            can_drain = self._can_wait and self._outbox.backlog
             if not self._live and (recorder.fault or (recorder.full and can_drain)):
                 if recorder.fault and not can_drain and not self._commit():
                     return
@@ -270,7 +271,7 @@ class _Agent:
             if self._emit:
                 self._emit(batch)
             self._note_findings(batch, findings, gap)
-            self._recorder.add(batch)
+            self._recorder.add(batch, past_cap=self._can_wait)
         progress.time = float(samples.time[-1])
 
     def _flight_gap(self, samples: Samples) -> float:

@@ -1,5 +1,6 @@
-"""The thread that talks to the ground: events first, then a new model, then the backlog."""
+"""The thread that talks to the ground: events first, then the backlog and any new model in turn."""
 
+import math
 import queue
 import random
 import sqlite3
@@ -25,7 +26,9 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
 _TIMEOUT = httpx.Timeout(60.0, connect=20.0)
 # A report goes at least this often, and sooner on a link that carries nothing else.
 _REPORT_SECONDS, _IDLE_SECONDS = 60.0, 10.0
-_SMALLEST_PIECE = 1024
+_SMALLEST_PIECE, _MODEL_PIECE = 1024, 2**16
+# A link that carried something this recently still counts as working.
+_GRACE_SECONDS = 60.0
 # A model that could not be verified or stored is fetched again after this long.
 _MODEL_RETRY_SECONDS = 600.0
 
@@ -66,7 +69,7 @@ class Forwarder(threading.Thread):
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._nudges, self._caught_up = 0, -1
         self._reported: Report | None = None
-        self._reported_at = self._contact_at = 0.0
+        self._reported_at = self._contact_at = self._carried_at = -math.inf
         self._transfers: deque[tuple[int, float]] = deque(maxlen=protocol.TRANSFERS_AT_ONCE)
         self._offered, self._fetched, self._download = 0, (0, 0.0), (0, bytearray())
         self._piece, self._offset, self._pause = protocol.BATCH_BYTES, 0, _FIRST_PAUSE
@@ -81,6 +84,10 @@ class Forwarder(threading.Thread):
     def caught_up(self) -> bool:
         """Whether the ground has all that there was at the last nudge."""
         return self._caught_up == self._nudges
+
+    @property
+    def working(self) -> bool:
+        return not self.trouble or time.monotonic() - self._carried_at < _GRACE_SECONDS
 
     def stop(self) -> None:
         self._stopping.set()
@@ -129,15 +136,17 @@ class Forwarder(threading.Thread):
         status = msgspec.structs.replace(self._status(), backlog=self._outbox.backlog)
         if events or self._report_is_due(status):
             self._report(client, status, events)
-        elif self._wants_model(status):
+            return
+        fetching = self._wants_model(status)
+        if fetching:
             self._fetch_model(client, status)
         else:
             self.tried.set()
-            if packet:
-                self._upload(client, packet)
-            else:
-                self._caught_up, self._pause = nudges, _FIRST_PAUSE
-                self._wake.wait(self._contact_at + _IDLE_SECONDS - time.monotonic())
+        if packet:
+            self._upload(client, packet)
+        elif not fetching:
+            self._caught_up, self._pause = nudges, _FIRST_PAUSE
+            self._wake.wait(self._contact_at + _IDLE_SECONDS - time.monotonic())
 
     def _report_is_due(self, status: Report) -> bool:
         last, now = self._reported, time.monotonic()
@@ -165,18 +174,21 @@ class Forwarder(threading.Thread):
         if events:
             self._outbox.sent_events(max(events))
 
+    def _piece_of(self, size: int, request: Callable[[], httpx.Response]) -> httpx.Response:
+        """Pieces shrink until they fit between the link's failures, and grow again while it holds."""
+        before, self._piece = self._piece, max(size // 2, _SMALLEST_PIECE)
+        response = request()
+        self._piece = min(before + before // 4, protocol.BATCH_BYTES)
+        if response.is_success:
+            self._pause, self._carried_at = _FIRST_PAUSE, time.monotonic()
+        return response
+
     def _upload(self, client: httpx.Client, packet: Packet) -> None:
-        """Send the next piece of a batch. Pieces shrink until they fit between the link's failures."""
-        piece = packet.body[self._offset : self._offset + self._piece]
-        whole = len(piece) == len(packet.body)
-        start, size = time.monotonic(), self._piece
-        self._piece = max(len(piece) // 2, _SMALLEST_PIECE)
-        response = client.put(
-            f"/batches/{self._outbox.name}/{packet.first}",
-            content=piece,
-            params=None if whole else {"offset": self._offset, "total": len(packet.body)},
-        )
-        self._piece = size
+        """Send a batch, or its next piece."""
+        piece, start = packet.body[self._offset : self._offset + self._piece], time.monotonic()
+        whole, path = len(piece) == len(packet.body), f"/batches/{self._outbox.name}/{packet.first}"
+        query = None if whole else {"offset": self._offset, "total": len(packet.body)}
+        response = self._piece_of(len(piece), lambda: client.put(path, content=piece, params=query))
         if response.status_code in (HTTPStatus.CONFLICT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE):
             self._offset = 0
             if response.status_code == HTTPStatus.CONFLICT:
@@ -187,7 +199,6 @@ class Forwarder(threading.Thread):
             self._stopping.wait(_FIRST_PAUSE)
             return
         self._checked(response)
-        self._piece, self._pause = min(size + size // 4, protocol.BATCH_BYTES), _FIRST_PAUSE
         if response.status_code == HTTPStatus.ACCEPTED and self._offset + len(piece) < len(packet.body):
             self._offset += len(piece)
             return
@@ -209,21 +220,21 @@ class Forwarder(threading.Thread):
         return self._offered > status.highest and fresh
 
     def _fetch_model(self, client: httpx.Client, status: Report) -> None:
-        """A download that breaks off goes on from where it was."""
-        version = self._offered
+        """Fetch the next piece of the model on offer."""
+        version, size = self._offered, min(self._piece, _MODEL_PIECE)
         if self._download[0] != version:
             self._download = version, bytearray()
         signed = self._download[1]
-        with client.stream("GET", f"/models/{version}", params={"offset": len(signed)}) as response:
-            for chunk in response.iter_raw() if response.status_code == HTTPStatus.OK else ():
-                signed += chunk
-                self._pause = _FIRST_PAUSE
-                if len(signed) > 2 * protocol.MODEL_BYTES:
-                    break
+        query = {"offset": len(signed), "size": size}
+        response = self._piece_of(size, lambda: client.get(f"/models/{version}", params=query))
+        if response.status_code != HTTPStatus.NOT_FOUND:
+            signed += self._checked(response).content
+            if len(response.content) == size and len(signed) < 2 * protocol.MODEL_BYTES:
+                return
         self._fetched, self._download = (version, time.monotonic()), (0, bytearray())
         try:
-            if response.status_code != HTTPStatus.OK:
-                raise GaspathError(f"the ground answered {response.status_code} when asked for it")
+            if not response.is_success:
+                raise GaspathError("the ground offers it but does not have it")
             self.models.put(
                 verify(bytes(signed), self._credentials.signer, self._credentials.engine, status.highest)
             )

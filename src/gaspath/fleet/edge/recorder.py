@@ -75,13 +75,14 @@ class Recorder:
         news = np.flatnonzero(np.diff(times, prepend=last) > quiet)
         return float(times[news[0]]) if len(news) else None
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, *, past_cap: bool) -> None:
+        """With ``past_cap`` all of it is kept: the caller will wait for room before it adds more."""
         progress, self.changed = self.progress, True
         if self._growing and self._growing[0].shape != batch.shape:
             self.seal()
         weights = batch.samples.weights()
         while len(batch):
-            if not self._growing and self.full:
+            if not self._growing and self.full and not past_cap:
                 self._leave_out(batch)
                 return
             if not self._growing:

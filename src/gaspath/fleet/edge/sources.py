@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import math
 import queue
 import sys
 import threading
@@ -27,7 +28,7 @@ from gaspath.fleet.service import log
 LINE_BYTES = 2**16
 STREAM = 0
 """The number of the place that all streams share."""
-_CHUNK_BYTES, _TABLE_CELLS, _QUEUED_CHUNKS = 2**19, 2**17, 256
+_CHUNK_BYTES, _QUEUED_CHUNKS = 2**19, 256
 _TICK_SECONDS = 0.1
 # A file that has not changed for this long is not in the middle of a line.
 _SETTLED_SECONDS = 1.0
@@ -54,8 +55,13 @@ class Source(Protocol):
         """What has come since the last call. It waits no longer than a moment."""
 
 
-def open_source(source: str | Path | Iterable[bytes], places: Sequence[Place]) -> Source:
-    """``-`` is standard input. ``places`` tell how far earlier sources were read."""
+def open_source(
+    source: str | Path | Iterable[bytes], places: Sequence[Place], most: float = math.inf
+) -> Source:
+    """``-`` is standard input. ``places`` tell how far earlier sources were read.
+
+    A file is read no more than about ``most`` bytes at a time.
+    """
     if not isinstance(source, str | Path):
         return Stream(source, places, "The stream")
     path = Path(source)
@@ -63,7 +69,7 @@ def open_source(source: str | Path | Iterable[bytes], places: Sequence[Place]) -
         return Stream(_chunks(sys.stdin.fileno()), places, "Standard input")
     if path.exists() and not path.is_file() and not path.is_dir():
         return Stream(_chunks(path), places, str(path))
-    return TextFile(path, places) if _is_plain_text(path) else TableFile(path, places)
+    return (TextFile if _is_plain_text(path) else TableFile)(path, places, math.ceil(min(most, _CHUNK_BYTES)))
 
 
 class Stream:
@@ -109,7 +115,8 @@ class Stream:
 
 
 class TextFile:
-    def __init__(self, path: Path, places: Sequence[Place]) -> None:
+    def __init__(self, path: Path, places: Sequence[Place], chunk: int) -> None:
+        self._chunk = chunk
         self._path, self._lines, self.ended = path, _Lines(), False
         self.place, self._hash = _find_place(path, places)
         self._offset = self.place.size
@@ -121,7 +128,7 @@ class TextFile:
     def read(self, needs: Needs) -> list[Block]:
         with self._path.open("rb") as file:
             file.seek(self._offset)
-            data = file.read(_CHUNK_BYTES)
+            data = file.read(self._chunk)
         self._offset += len(data)
         if not data:
             return self._finish(needs)
@@ -153,7 +160,8 @@ class TextFile:
 class TableFile:
     """Parquet, xlsx and the like, which are read whole and given out in parts."""
 
-    def __init__(self, path: Path, places: Sequence[Place]) -> None:
+    def __init__(self, path: Path, places: Sequence[Place], chunk: int) -> None:
+        self._chunk = chunk
         self._table, self.ended = read_table(path), False
         check_limit(str(path), len(self._table.columns), COLUMNS, "columns")
         with path.open("rb") as file:
@@ -166,7 +174,7 @@ class TableFile:
         if self._all is None or self._all[0] != needs:
             self._all = needs, self._samples(needs)
         start = self.place.rows
-        samples = self._all[1][start : start + _TABLE_CELLS // len(self._table.columns)]
+        samples = self._all[1][start : start + math.ceil(self._chunk / 4 / len(self._table.columns))]
         self.place.rows += len(samples)
         self.ended = self.place.rows == len(self._table)
         sound = np.isfinite(samples.time) & (samples.weights() <= 8 * LINE_BYTES)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gaspath.core.types import Array
 from gaspath.files.units import header
 from gaspath.fleet.ground.overview import EngineView
 from gaspath.fleet.samples import Batch
@@ -30,11 +31,12 @@ def _recent(batch: Batch | None) -> Chart | None:
     return chart
 
 
-def _by_flight(
-    title: str, y: str, flights: list[int], values: np.ndarray, colour: str, caption: str
-) -> Chart:
+def _by_flight(title: str, y: str, flights: list[int], values: Array, colour: str, caption: str) -> Chart:
     """``values`` are the estimate, its lower bound and its upper bound."""
-    layout = {"xaxis": {"dtick": 1}} if np.ptp(flights) < _WHOLE_NUMBERS else {}
+    layout = {
+        "xaxis": {"dtick": 1 if np.ptp(flights) < _WHOLE_NUMBERS else None},
+        "yaxis": {"rangemode": "tozero"},
+    }
     chart = Chart(title, "flight", y, caption, layout).band(flights, values[1], values[2], colour=colour)
     return chart.line(flights, values[0], colour=colour, mode="lines+markers")
 

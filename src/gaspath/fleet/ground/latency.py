@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 _FEWEST_TRANSFERS = 5
-# The bandwidth is given only if this share of the pairs agrees that the larger upload took longer.
-_AGREEMENT = 0.75
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,11 @@ def fit_latency(transfers: Sequence[Sequence[float]]) -> Latency | None:
     size, seconds = np.array(transfers, float).T
     smaller, larger = np.nonzero(size[None, :] > 1.5 * size[:, None])
     slopes = (seconds[larger] - seconds[smaller]) / (size[larger] - size[smaller])
-    if min(len(size), len(slopes)) < _FEWEST_TRANSFERS or np.mean(slopes > 0) < _AGREEMENT:
+    count = min(len(size), 2 * len(set(smaller)), 2 * len(set(larger)))
+    # Kendall's test: do larger uploads take longer, by two standard deviations of chance?
+    if count < _FEWEST_TRANSFERS or np.sign(slopes).mean() < 2 * np.sqrt(
+        (4 * count + 10) / (9 * count * (count - 1))
+    ):
         return Latency(float(np.median(seconds)), None)
-    slope = float(np.median(slopes))
+    slope = max(float(np.median(slopes)), 1e-12)
     return Latency(max(float(np.median(seconds - slope * size)), 0.0), 1 / slope)

@@ -28,7 +28,7 @@ from gaspath.fleet.service import Warnings
 
 SERIAL = "certificate_serial"
 """Where the server puts the client certificate's serial number in a request's state."""
-_BODY_SECONDS = 300
+_BODY_SECONDS, _MOST = 300, 2 * protocol.MODEL_BYTES
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _STATUSES = {
     intake.ForbiddenError: HTTPStatus.FORBIDDEN,
@@ -144,9 +144,10 @@ def link_app(station: Station, metrics: Metrics) -> FastAPI:
             await asyncio.to_thread(intake.store_report, database, caller.id, report)
         return Response(msgspec.json.encode(Reply(caller.published)), media_type="application/json")
 
-    def signed_model(engine: int, version: int) -> bytes | None:
+    def signed_model(engine: int, version: int, offset: int, size: int) -> bytes | None:
+        piece = sa.func.substr(models.c.signed, offset + 1, size, type_=sa.LargeBinary)
         with database.read() as db:
-            return db.scalar(sa.select(models.c.signed).filter_by(engine=engine, version=version))
+            return db.scalar(sa.select(piece).filter_by(engine=engine, version=version))
 
     @app.get(
         PREFIX + "/models/{version}",
@@ -157,17 +158,18 @@ def link_app(station: Station, metrics: Metrics) -> FastAPI:
     async def get_model(
         request: Request,
         version: Annotated[int, Path(ge=1, lt=2**31)],
-        offset: Annotated[int, Query(ge=0)] = 0,
+        offset: Annotated[int, Query(ge=0, le=_MOST)] = 0,
+        size: Annotated[int, Query(ge=1, le=_MOST)] = _MOST,
     ) -> Response:
-        """The caller's own signed model, from byte `offset` on."""
+        """Up to `size` bytes of the caller's own signed model, from byte `offset` on."""
         async with admitted(request) as (caller, allowance):
-            signed = await asyncio.to_thread(signed_model, caller.id, version)
+            signed = await asyncio.to_thread(signed_model, caller.id, version, offset, size)
             if signed is None:
                 raise HTTPException(
                     HTTPStatus.NOT_FOUND, f"There is no model version {version} for this engine."
                 )
             allowance.spend(size=len(signed))
-        return Response(signed[offset:], media_type="application/octet-stream")
+        return Response(signed, media_type="application/octet-stream")
 
     return app
 

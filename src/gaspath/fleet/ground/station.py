@@ -47,8 +47,10 @@ class Station:
                 f"{folder} holds a station's or an engine's keys already. Name another folder."
             )
         alternative_names(hosts)
+        # A database that cannot be reached should leave no folder behind.
+        elsewhere = Database(folder, database) if database else None
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        station = cls(folder, settings, Database(folder, settings.database))
+        station = cls(folder, settings, elsewhere or Database(folder, ""))
         station.authority.create()
         station.authority.station_identity(hosts)
         settings.save(folder)
