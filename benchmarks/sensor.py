@@ -21,6 +21,7 @@ from gaspath.sensor.flights import INPUTS, TARGET, as_log, fly, published_flight
 from gaspath.sensor.logs import Log
 from gaspath.sensor.model import METHODS
 from gaspath.sensor.simulate import published_drift
+from gaspath.sensor.status import STATUSES
 
 ENGINES = ("1", "2", "3", "4")
 FLIGHT_INPUTS = ("N1_{e}", "N2_{e}", "FF_{e}", "TAT", "PT")
@@ -189,6 +190,41 @@ def _running(flight):
     return idle & np.roll(idle, 30)
 
 
+def faults():
+    """Sudden rises and broken channels, added to each recorded flight at 1 Hz with sister engines."""
+    outcomes = {}
+    for seed, (training, flight) in enumerate(in_turn(recorded_flights(every=4))):
+        model = fit(training, "EGT_{e}", FLIGHT_INPUTS, engines=ENGINES, units=FLIGHT_UNITS)
+        calm, rows = correct(model, flight), np.arange(len(flight["time"]))
+        for place, engine in enumerate(ENGINES):
+            start = int(np.random.default_rng([seed, place]).uniform(0.2, 0.7) * len(rows))
+            target, fuel = f"EGT_{engine}", f"FF_{engine}"
+            cases = {
+                "a rise of 40 K for 30 s": (target, 30, flight[target] + 40),
+                "a rise of 80 K for 30 s": (target, 30, flight[target] + 80),
+                "a rise of 40 K for 10 min": (target, 600, flight[target] + 40),
+                "the reading at 1023 for 10 min": (target, 600, 1023.0),
+                "an open circuit (0) for 10 min": (target, 600, 0.0),
+                "the reading stuck for 10 min": (target, 600, flight[target][start]),
+                "fuel flow at 0 for 10 min": (fuel, 600, 0.0),
+                "fuel flow 10% low for 10 min": (fuel, 600, 0.9 * flight[fuel]),
+                "fuel flow stuck for 10 min": (fuel, 600, flight[fuel][start]),
+            }
+            for name, (column, length, value) in cases.items():
+                during = (rows >= start) & (rows < start + length)
+                found = correct(model, {**flight, column: np.where(during, value, flight[column])})
+                moved = np.abs(found["drift"] - calm["drift"])[during, place].max()
+                outcomes.setdefault(name, []).append((moved, found["finding"][during, place]))
+    statuses = np.array([finding.status for finding in Finding])
+    table = []
+    for name, parts in outcomes.items():
+        moved, findings = zip(*parts, strict=True)
+        shares = (100 * np.mean(statuses[np.concatenate(findings)] == status) for status in STATUSES)
+        table.append((name, float(np.median(moved)), max(moved), *shares))
+    header = ("case", "estimate moved, median [K]", "at most [K]", *(f"{status} [%]" for status in STATUSES))
+    print_table("Rises and faults", header, table)
+
+
 def wear():
     """A real rise must be kept, and the same rise in the sensor alone found."""
     header = ("case", "engines", "mean rise [K]", "least kept [%]", "engine_shift at the end")
@@ -281,22 +317,29 @@ def slow():
             result, quiet = replay(model, logs), _in_a_row(model, healthy)
             last = result.table.frame.filter(file="log 50")
             first = next((event.file for event in result.events if event.finding.status == "drift"), "never")
-            alarms = int(np.isin(quiet["finding"], FALSE_ALARMS).sum())
+            alarms = (
+                int(np.isin(quiet["finding"], FALSE_ALARMS).sum()),
+                100 * np.isin(quiet["finding"], SHIFTS).mean(),
+            )
             yield (
                 size,
                 last["drift"][-1],
                 first,
                 (last["status"] == "drift").mean(),
                 rms([quiet["drift"]]),
-                alarms,
+                *alarms,
             )
 
     header = ("injected [K]", "estimate [K]", "first reported", "share of last flight reported")
-    print_table("Slow drift", (*header, "healthy moved [K]", "false alarms"), rows())
+    print_table(
+        "Slow drift",
+        (*header, "healthy moved [K]", "false drift or fault (samples)", "healthy engine_shift [%]"),
+        rows(),
+    )
 
 
 def published():
-    """The paper's scenario in simulation: six flights train, and twenty get its drift from a random moment."""
+    """The paper's scenario in simulation: six flights train, and twenty drift from a random moment."""
 
     def rows():
         for share in (0.0, NOISE_SHARE):
@@ -323,4 +366,4 @@ def published():
 
 
 if __name__ == "__main__":
-    run_parts(flights, peers, elsewhere, wear, slow, published, retraining, speed)
+    run_parts(flights, peers, elsewhere, faults, wear, slow, published, retraining, speed)

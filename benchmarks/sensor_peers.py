@@ -36,7 +36,7 @@ def linear_residual(memory, queries):
 
 
 def kalman_bias(residual, running, ratio):
-    """A Kalman filter of a bias that starts at zero and walks, with ``ratio`` of process to sensor variance."""
+    """A Kalman filter of a bias that walks from zero, with ``ratio`` of process to sensor variance."""
     variance, gains = 0.0, np.zeros(len(residual))
     for sample in np.flatnonzero(running):
         variance += ratio

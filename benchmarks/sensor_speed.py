@@ -3,12 +3,14 @@
 import tempfile
 import tracemalloc
 from pathlib import Path
+from time import process_time
 
 import numpy as np
 from common import DATA, print_table, timed, timed_command
 from sensor_peers import torch_cell, torch_namespace, torch_train
 
 from gaspath.files.read import read_table
+from gaspath.models.export import export
 from gaspath.sensor import replay
 from gaspath.sensor.export import with_arrays
 from gaspath.sensor.fitting import networks as training
@@ -16,7 +18,7 @@ from gaspath.sensor.fitting.fit import fit_logs, read_logs
 from gaspath.sensor.memory import Memory
 from gaspath.sensor.networks import HIDDEN, initial_parameters, read_out, recurrent_step
 
-KIND, STEPS = "drift-gate-lstm", 500
+KIND, STEPS = "drift-gate-lstm", 200
 TARGET, INPUTS, ENGINES = "EGT_{e}", "N1_{e},N2_{e},FF_{e},TAT,PT", "1,2,3,4"
 
 
@@ -37,20 +39,59 @@ def speed():
         {"time": moment, **dict(zip(model.channels.column_units, row, strict=True))}
         for moment, row in zip(time.tolist(), values.tolist(), strict=True)
     ]
+    cell, torch_cell_step = _cell_steps(parameters, examples.features[:4, 0])
+    whole = {
+        "NumPy (`step`)": _per_step(lambda: _steps(model, rows)),
+        "ONNX Runtime (`export`)": _per_step(_onnx_steps(model, time, values)),
+    }
+    torch_step = _per_step(lambda: _torch_steps(model, time, values))
     pairs = {
         "training the drift-gate LSTM, compilation included [s]": (
-            timed(lambda: training.train_network(KIND, parameters, examples, 0))[0],
-            timed(lambda: torch_train(parameters, examples))[0],
+            _cpu(lambda: training.train_network(KIND, parameters, examples, 0)),
+            _cpu(lambda: torch_train(parameters, examples)),
         ),
-        "a step of that cell, four engines [µs]": _cell_steps(parameters, examples.features[:4, 0]),
-        "a step of the whole corrector, four engines [µs]": (
-            timed(lambda: _steps(model, rows), 3)[0] / STEPS * 1e6,
-            timed(lambda: _torch_steps(model, time, values), 3)[0] / STEPS * 1e6,
-        ),
+        **{f"a step of that cell, {name} [µs]": (ours, torch_cell_step) for name, ours in cell.items()},
+        **{f"a step of the whole corrector, {name} [µs]": (ours, torch_step) for name, ours in whole.items()},
     }
     table = [(name, ours, theirs, theirs / ours) for name, (ours, theirs) in pairs.items()]
     print_table("Beside PyTorch", ("what", "gaspath", "PyTorch", "ratio"), table)
     print_table("The corrector alone", ("what", "figure"), _alone(model, paths, rows))
+
+
+def _cpu(work):
+    """Processor seconds, since JAX may use more threads than the one that PyTorch is given."""
+    start = process_time()
+    work()
+    return process_time() - start
+
+
+def _per_step(work):
+    return min(_cpu(work) for _ in range(5)) / STEPS * 1e6
+
+
+def _session(onnx_file):
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(onnx_file, options)
+
+
+def _onnx_steps(model, time, values):
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, "egt.gaspath"))
+        export(Path(folder, "egt.gaspath"), Path(folder, "egt.onnx"))
+        session = _session(Path(folder, "egt.onnx").read_bytes())
+    inputs = np.ascontiguousarray(values[:, model.channels.input_columns])
+
+    def steps():
+        state = np.zeros(session.get_inputs()[-1].shape)
+        for moment, measured, given in zip(time[:, None], values[:, :4], inputs, strict=True):
+            state = session.run(
+                None, {"time": moment, "measured": measured, "inputs": given, "state": state}
+            )[-1]
+
+    return steps
 
 
 def _steps(model, rows):
@@ -75,16 +116,32 @@ def _torch_steps(model, time, values):
 
 
 def _cell_steps(parameters, features):
+    import ndonnx
     import torch
 
     _, step, torch_read_out = torch_cell(parameters)
     given = torch.tensor(features)
 
-    def ours():
-        state = np.zeros((len(features), 2 * HIDDEN), np.float32)
+    start = np.zeros((len(features), HIDDEN), np.float32)
+    examples = {"features": features, "hidden": start, "cell": start}
+    arguments = {
+        name: ndonnx.argument(shape=one.shape, dtype=ndonnx.float32) for name, one in examples.items()
+    }
+    weights = with_arrays(parameters, ndonnx.asarray)
+    hidden, cell = recurrent_step(ndonnx, weights, *arguments.values())
+    outputs = {"next_hidden": hidden, "next_cell": cell, "drift": read_out(ndonnx, KIND, weights, hidden)}
+    session = _session(ndonnx.build(arguments, outputs).SerializeToString())
+
+    def in_numpy():
+        hidden = cell = start
         for _ in range(STEPS):
-            state = recurrent_step(np, parameters, features, state)
-            read_out(np, KIND, parameters, state)
+            hidden, cell = recurrent_step(np, parameters, features, hidden, cell)
+            read_out(np, KIND, parameters, hidden)
+
+    def in_onnx():
+        hidden = cell = start
+        for _ in range(STEPS):
+            hidden, cell, _ = session.run(None, {"features": features, "hidden": hidden, "cell": cell})
 
     @torch.inference_mode()
     def theirs():
@@ -93,7 +150,7 @@ def _cell_steps(parameters, features):
             hidden, cell = step(given, hidden, cell)
             torch_read_out(hidden)
 
-    return tuple(timed(work, 5)[0] / STEPS * 1e6 for work in (ours, theirs))
+    return {"NumPy": _per_step(in_numpy), "ONNX Runtime": _per_step(in_onnx)}, _per_step(theirs)
 
 
 def _alone(model, paths, rows):

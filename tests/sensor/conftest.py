@@ -48,6 +48,21 @@ def flight():
 
 
 @pytest.fixture(scope="session")
+def high(flight):
+    """``high(seed, ...)``: a flight that climbs far above the others, where the gas runs hotter."""
+
+    def higher(seed, depth=300.0, **added):
+        log = flight(seed, **added)
+        pressure = log["PT"] - depth * np.sin(np.pi * log["time"] / 1500) ** 2
+        for engine in "1234":
+            log[f"EGT_{engine}"] = log[f"EGT_{engine}"] + 0.1 * np.maximum(600 - pressure, 0)
+            log[f"FF_{engine}"] = log[f"FF_{engine}"] * pressure / log["PT"]
+        return {**log, "PT": pressure}
+
+    return higher
+
+
+@pytest.fixture(scope="session")
 def fitted():
     """``fitted(engines, ...)``: a model of six healthy flights, fitted once."""
     models = {}

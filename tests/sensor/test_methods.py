@@ -34,7 +34,7 @@ def test_the_drift_gate_follows_its_equations():
     gate = expit(joined @ weights["drift_gate"]["weight"])
     delta = gate * np.tanh((features[0] - features[1]) * weights["drift_value"]["weight"][0])
     expected = expit(forget) * cell + expit(entry) * np.tanh(candidate) + delta
-    found = recurrent_step(np, weights, features, np.r_[hidden, cell])
+    found = np.concatenate(recurrent_step(np, weights, features, hidden, cell))
     np.testing.assert_allclose(found, np.r_[expit(output) * np.tanh(expected), expected], atol=1e-9)
 
 

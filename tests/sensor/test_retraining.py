@@ -10,21 +10,6 @@ from gaspath.sensor import State, replay, retrain
 CRUISE = slice(600, 900)
 
 
-@pytest.fixture(scope="module")
-def high(flight):
-    """``high(seed, ...)``: a flight that climbs far above the others, where the gas runs up to 30 K hotter."""
-
-    def higher(seed, depth=300.0, **added):
-        log = flight(seed, **added)
-        pressure = log["PT"] - depth * np.sin(np.pi * log["time"] / 1500) ** 2
-        for engine in "1234":
-            log[f"EGT_{engine}"] = log[f"EGT_{engine}"] + 0.1 * np.maximum(600 - pressure, 0)
-            log[f"FF_{engine}"] = log[f"FF_{engine}"] * pressure / log["PT"]
-        return {**log, "PT": pressure}
-
-    return higher
-
-
 def cruise(model, logs):
     """The first engine's samples around the top of each flight."""
     frame = replay(model, logs).table.frame.filter(engine="1")

@@ -22,6 +22,12 @@ def test_a_sudden_rise_comes_through_at_once(corrected, flight, engines, size, l
     assert "drift" not in found["status"]
 
 
+def test_one_low_sample_does_not_end_a_lasting_rise(corrected, flight):
+    found = corrected(flight(EGT_1=40.0 * during(400, 1500) * (TIME != 800)))
+    assert np.abs(found["drift"][:1300]).max() < 2.5
+    assert set(found["status"][801:1300]) == {"engine_shift"}
+
+
 def test_a_rise_on_every_engine_is_marked(corrected, flight):
     hot = during(700, 730)
     found = corrected(flight(**{f"EGT_{engine}": 80 * hot for engine in "1234"}))

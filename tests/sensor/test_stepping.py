@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from gaspath import GaspathError
-from gaspath.sensor import State, replay
+from gaspath.sensor import State, replay, retrain
 from gaspath.sensor.corrector import VALUES
 from gaspath.sensor.memory import BlockMemory
 from gaspath.sensor.status import STATUSES
@@ -68,8 +68,10 @@ def test_the_future_does_not_change_the_past(fitted, eventful):
 
 
 @pytest.mark.parametrize(("engines", "method"), [("1234", "filter"), ("1", "drift-gate-lstm")])
-def test_onnx_runtime_gives_the_same_numbers(run, fitted, eventful, tmp_path, engines, method):
-    model = fitted(engines, method)
+def test_onnx_runtime_gives_the_same_numbers(run, fitted, eventful, high, tmp_path, engines, method):
+    model = retrain(fitted(engines, method), [high(seed) for seed in range(70, 76)]).model
+    assert model.corrector.reference.extension is not None
+    eventful = {name: np.r_[values, high(90)[name][:800]] for name, values in eventful.items()}
     model.save(tmp_path / "egt.gaspath")
     run("export", tmp_path / "egt.gaspath", "-o", tmp_path / "egt.onnx")
     options = onnxruntime.SessionOptions()
@@ -103,7 +105,8 @@ def test_a_published_network_removes_drift_and_keeps_a_rise(fitted, flight, ramp
 def test_stepping_imports_no_heavy_library(fitted, flight, tmp_path):
     fitted("1", "drift-gate-lstm").save(tmp_path / "egt.gaspath")
     script = (
-        f"import gaspath, sys; model = gaspath.load(sys.argv[1]); model.step(model.init(), {rows_of(flight())[0]});"
+        f"import gaspath, sys; model = gaspath.load(sys.argv[1]);"
+        f"model.step(model.init(), {rows_of(flight())[0]});"
         "print([name for name in ('jax', 'numba', 'scipy', 'sklearn', 'pint') if name in sys.modules])"
     )
     done = subprocess.run(

@@ -75,9 +75,7 @@ def fit(
     model.save(model_path)
     print_notes(model.card.notes)
     print_text(f"Scores: {model.card.protocol}.")
-    print_rows(
-        ("figure", "value"), [(label, float(f"{value:.3g}")) for label, value in figures(model).items()]
-    )
+    print_rows(("figure", "value"), list(figures(model).items()))
     print_text(f"Wrote {model_path} and {report}")
 
 

@@ -25,7 +25,8 @@ def run(folder: Path) -> list[Chapter]:
         f"{model.card.scores['reference_rmse']:.1f} K rms on flights held out.",
         folder / "t45.html",
         (
-            f"gaspath sensor fit healthy --target {TARGET} --inputs {','.join(INPUTS)} --simulated -o t45.gaspath",
+            f"gaspath sensor fit healthy --target {TARGET} --inputs {','.join(INPUTS)} "
+            "--simulated -o t45.gaspath",
         ),
     )
     return [learning, _drifting(folder, model, rng), _worn(folder, model)]
@@ -48,9 +49,9 @@ def _drifting(folder: Path, model: SensorModel, rng: np.random.Generator) -> Cha
         folder,
         "drifting",
         "A drifting sensor, a sudden rise and an open circuit",
-        f"A drift to {_DRIFT:.0f} K is cut from {raw:.1f} K to {left:.1f} K rms. A real rise of {_SURGE:.0f} K "
-        f"comes through as {found['corrected'][peak] - flight[TARGET][peak]:.0f} K, and the open circuit is "
-        f"marked {found['status'][~sound][0]}.",
+        f"A drift to {_DRIFT:.0f} K is cut from {raw:.1f} K to {left:.1f} K rms. A real rise of "
+        f"{_SURGE:.0f} K comes through as {found['corrected'][peak] - flight[TARGET][peak]:.0f} K, and the "
+        f"open circuit is marked {found['status'][~sound][0]}.",
     )
 
 
@@ -68,7 +69,8 @@ def _worn(folder: Path, model: SensorModel) -> Chapter:
         "worn",
         "A wearing engine with a sound sensor",
         f"The compressor loses {-_WEAR:.0%} of efficiency over {_WEAR_FLIGHTS} flights, and the last runs "
-        f"{rise:.0f} K hotter. The corrected reading keeps {kept / rise:.0%} of that, marked {found['status'][-1]}.",
+        f"{rise:.0f} K hotter. The corrected reading keeps {kept / rise:.0%} of that, "
+        f"marked {found['status'][-1]}.",
     )
 
 

@@ -57,7 +57,7 @@ def compare(
     methods: Sequence[str] = METHODS,
     seed: int = 0,
 ) -> Comparison:
-    """Fit each method on the first two thirds of healthy logs, and score it on the rest with drift injected."""
+    """Fit each method on the first two thirds of healthy logs, and score it on the rest with drift added."""
     methods = [choose("method", method, METHODS) for method in methods]
     read = read_logs(data, target, inputs, engines, time, serial, units)
     count, scores = len(read.channels.engines), []

@@ -75,7 +75,7 @@ class Corrector:
         near = regime.near & sound & ~input_failed & ~learning
         risen, own = self.rises.watch(memory, columns, usable, near, tick.elapsed, clock, self.bound)
         risen = risen | self._above_ceiling(xp, reading, regime, usable, input_failed)
-        counted = usable & ~risen & ~testimony.shifted
+        counted = usable & ~(risen | testimony.shifted | faults.stale)
 
         own_column = Columns(own, columns.variance[..., :1], columns.wander[..., :1])
         means = self.filter.bank.update(

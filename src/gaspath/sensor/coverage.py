@@ -26,11 +26,16 @@ class Coverage:
 
     @property
     def verdict(self) -> str:
-        alike = "cover the same regimes" if self.p_value >= _SIGNIFICANCE else "differ in their regimes"
+        alike = (
+            "cover the same regimes, as far as this test can tell"
+            if self.p_value >= _SIGNIFICANCE
+            else "differ in their regimes"
+        )
         unseen = self.test[self.training == 0].sum()
         return (
-            f"The training and test parts {alike} (chi-squared {self.chi_squared:.1f} on {self.freedom} degrees "
-            f"of freedom, p = {self.p_value:.2g}, from about {self.independent_samples:,.0f} independent samples)."
+            f"The training and test parts {alike} (chi-squared {self.chi_squared:.1f} on {self.freedom} "
+            f"degrees of freedom, p = {self.p_value:.2g}, from about "
+            f"{self.independent_samples:,.0f} independent samples)."
             + (f" {unseen:.0%} of the test part is in regimes that training never saw." if unseen else "")
         )
 

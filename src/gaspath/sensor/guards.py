@@ -113,10 +113,12 @@ class Rises:
         risen = jumped | (waiting & high & (rise > 0.5 * gate))
         large = risen & (rise > bound) & (residual > bound)
         release = memory.hold("release", large, before + 0.5 * xp.maximum(gate, bound))
-        ended = usable & (residual < release)
+        # One low sample in a transient does not end it: the level must have come down as well.
+        down = usable & (residual < release)
+        ended = down & (level < release)
         lasting = memory.hold("lasting_rise", large | ended, xp.astype(large, xp.float64)) > 0.0
         floor = xp.minimum(level, 0.0) - gate
-        return (risen | (lasting & near)).any(axis=2), xp.maximum(residual, floor)[..., :1]
+        return (risen | (lasting & near & ~down)).any(axis=2), xp.maximum(residual, floor)[..., :1]
 
 
 def follow_level(memory: Memory, residual: Any, elapsed: Any, clock: Clock) -> Any:

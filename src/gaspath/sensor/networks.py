@@ -66,38 +66,41 @@ class Network:
         if self.kind in RECURRENT:
 
             def advance(state: Any, given: Any) -> Any:
-                after = recurrent_step(xp, self.parameters, given[..., :-1], state)
-                return xp.where(given[..., -1:] > 0.0, after, state)
+                after = recurrent_step(
+                    xp, self.parameters, given[..., :-1], state[..., :HIDDEN], state[..., HIDDEN:]
+                )
+                return xp.where(given[..., -1:] > 0.0, xp.concat(after, axis=-1), state)
 
             given = xp.concat([features, xp.astype(counted, xp.float64)[..., None]], axis=2)
-            features = memory.iterate("network", advance, given, 2 * HIDDEN)
+            features = memory.iterate("network", advance, given, 2 * HIDDEN)[..., :HIDDEN]
         removed = read_out(xp, self.kind, self.parameters, features) * self.detector.scale
         return memory.hold("fused", counted, (1.0 - self.confidence) * removed + self.confidence * detected)
 
 
-def recurrent_step(xp: Any, parameters: Parameters, features: Any, state: Any) -> Any:
-    """The next state (hidden values, then cell values) of an LSTM, with a drift gate if it has one.
+def recurrent_step(xp: Any, parameters: Parameters, features: Any, hidden: Any, cell: Any) -> tuple[Any, Any]:
+    """The next hidden and cell values of an LSTM, with a drift gate if it has one.
 
     The gate ``g = σ(W x + U h + b)`` lets ``δ = g ⊙ tanh(w (e - d) + c)`` into the cell, where ``e`` is
     the filtered reading less its reference, and ``d`` the previous estimate of drift.
     """
-    hidden, cell, inflow = state[..., :HIDDEN], state[..., HIDDEN:], 0.0
+    inflow = 0.0
     if "drift_gate" in parameters:
         gate = sigmoid(xp, dense(parameters["drift_gate"], xp.concat([features, hidden], axis=-1)))
         unexplained = features[..., _DISCREPANCY] - features[..., _EARLIER_DRIFT]
-        inflow = gate * xp.tanh(dense(parameters["drift_value"], unexplained[..., None]))
-    return xp.concat(lstm_step(xp, parameters["lstm"], features, hidden, cell, inflow), axis=-1)
+        value = parameters["drift_value"]
+        inflow = gate * xp.tanh(unexplained[..., None] * value["weight"][0, :] + value["bias"])
+    return lstm_step(xp, parameters["lstm"], features, hidden, cell, inflow)
 
 
 def read_out(xp: Any, kind: str, parameters: Parameters, values: Any) -> Any:
-    """The network's output, from the state of a recurrent one or the features of any other."""
+    """The network's output, from the hidden values of a recurrent one or the features of any other."""
     if kind == "mlp":
         return mlp(xp, [parameters["first"], parameters["second"], parameters["output"]], values)[..., 0]
     if kind == "rbf":
         basis = parameters["basis"]
         distances = ((values[..., None, :] - basis["centres"]) * basis["sharpness"]) ** 2
         return dense(parameters["output"], xp.exp(-distances.sum(axis=-1)))[..., 0]
-    return dense(parameters["output"], values[..., :HIDDEN])[..., 0]
+    return dense(parameters["output"], values)[..., 0]
 
 
 def initial_parameters(kind: str, features: np.ndarray[Any, Any], rng: np.random.Generator) -> Parameters:

@@ -96,7 +96,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Ramps:
-    """Terms that are zero until an input passes a knot, each times a partner: an input, or 1 after the last."""
+    """Terms that are zero until an input passes a knot, each times a partner: an input, or the constant 1."""
 
     inputs: Array
     knots: Array

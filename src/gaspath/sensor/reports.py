@@ -25,8 +25,8 @@ _BUCKETS, _MOST_EVENTS, _MOST_LOGS = 700, 100, 12
 SCORE_LABELS = {
     "reference_rmse": "Error of the reference, rms",
     "rmse_with_sisters": "With sister engines, rms",
-    "drift_corrected_from": "Drift is corrected from",
-    "drift_reported_from": "Drift is reported from",
+    "drift_corrected_from": "Drift corrected by half",
+    "drift_reported_from": "Drift reported from",
 }
 
 
@@ -35,7 +35,8 @@ def figures(model: SensorModel) -> dict[str, float]:
     unit, scores = model.channels.units[0], model.card.scores
     labelled = {label: scores[name] for name, label in SCORE_LABELS.items() if name in scores}
     return {
-        header(label, unit): value for label, value in {**labelled, "Largest correction": model.limit}.items()
+        header(label, unit): float(f"{value:.3g}")
+        for label, value in {**labelled, "Largest correction": model.limit}.items()
     }
 
 
@@ -46,9 +47,10 @@ def fit_report(model: SensorModel, learned: "Learned", seed: int) -> Report:
     unit = f" {channels.units[0]}" if channels.units[0] else ""
     report = Report(
         f"Sensor model of {channels.target.replace(PLACEHOLDER, '').strip(' _-')}",
-        f"The other parameters predict the reading to {scores['reference_rmse']:.2g}{unit} rms on held-out data. "
-        f"Within a flight, a drift is corrected from about {scores['drift_corrected_from']:.2g}{unit} and "
-        f"reported from {scores['drift_reported_from']:.2g}{unit}; smaller ones show over many flights.",
+        f"The other parameters predict the reading to {scores['reference_rmse']:.2g}{unit} rms on held-out "
+        f"data. Within a flight, a drift of {scores['drift_corrected_from']:.2g}{unit} is corrected by half, "
+        f"and one of {scores['drift_reported_from']:.2g}{unit} is reported; smaller ones show over many "
+        "flights.",
         simulated=model.card.simulated,
     )
     report.facts(figures(model)).text(f"Method: {model.card.method}. Scores: {model.card.protocol}.")
@@ -56,8 +58,8 @@ def fit_report(model: SensorModel, learned: "Learned", seed: int) -> Report:
     trial, injected = _trial(model, learned)
     report.section(
         "A trial with injected drift",
-        f"A simulated ramp to {0.8 * model.limit:.3g}{unit} was added to engine {channels.engines[0]}, in the "
-        "last of the healthy data. The reference here was fitted without that flight or stretch.",
+        f"A simulated ramp to {0.8 * model.limit:.3g}{unit} was added to engine {channels.engines[0]}, in "
+        "the last of the healthy data. The reference here was fitted without that flight or stretch.",
     )
     _show(report, trial, injected)
 
@@ -71,8 +73,8 @@ def fit_report(model: SensorModel, learned: "Learned", seed: int) -> Report:
     report.section(
         "What the model reads",
         f"The inputs are {scaled}. A witness is checked against the other inputs, to tell a changed engine "
-        f"from a drifting sensor. The reference holds for {scores['familiar_share']:.0%} of the training samples; "
-        "in the rest, such as starts and shutdowns, the drift is held.",
+        f"from a drifting sensor. The reference holds for {scores['familiar_share']:.0%} of the training "
+        "samples; in the rest, such as starts and shutdowns, the drift is held.",
     )
     roles = [
         "target",
@@ -172,7 +174,7 @@ def _list_events(report: Report, events: list[Event], table: Table) -> None:
             one.end - one.start,
             one.finding.status,
             one.finding.text,
-            round(one.drift, 1),
+            round(one.drift, 1) + 0,
         )
         for one in events
         if one in longest
@@ -197,7 +199,7 @@ def _charts(
     readings.line(time, value["corrected"], "corrected", GREEN, width=1.5)
     drift = Chart("Drift and status", across, header("Drift", unit), wide=True)
     drift.band(time, value["drift_low"], value["drift_high"], "band").line(
-        time, value["drift"], "drift", BLUE
+        time, value["drift"], "estimate", BLUE
     )
     if injected is not None:
         drift.line(time, injected[kept], "injected", GREEN, dash="dash", width=1.5)

@@ -49,7 +49,8 @@ def retrain(
     """Extend ``model`` to the regimes of ``flights`` (files or frames, oldest first) that it does not know.
 
     Each flight counts ``forgetting`` times as much as the next, and the squares of the new weights count
-    ``penalty`` or, where that predicts left-out flights better, more. The latest third of the flights is held out, and the gain there must reach ``threshold``.
+    ``penalty`` or, where that predicts left-out flights better, more. The latest third of the flights is held
+    out, and the gain there must reach ``threshold``.
     """
     if not (0 < forgetting <= 1 and 0 < penalty < np.inf and 0 <= threshold < 1):
         raise GaspathError("Retraining needs 0 < forgetting <= 1, a penalty above 0, and 0 <= threshold < 1.")

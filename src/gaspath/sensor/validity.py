@@ -31,6 +31,8 @@ class Faults(NamedTuple):
     cold: Any
     """Far too low for a running engine, if the inputs are right."""
     stuck: Any
+    stale: Any
+    """Unchanged for so long that it may yet prove stuck."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Validity:
     impossible_step: float
     longest_repeat: float
     """The time for which a running engine's reading may stay exactly the same."""
+    stale_repeat: float
     fill_values: Array
     lowest_inputs: Array
     highest_inputs: Array
@@ -91,4 +94,10 @@ class Validity:
         cold = familiar & (residual < -_OPEN_CIRCUIT * bound) & (reading < regime.floor - bound)
 
         repeated = memory.recur("repeated", ~changed, tick.elapsed * (familiar & ~changed & in_range))
-        return Faults(missing, ~in_range | (arrived_badly > 0.0), cold, repeated > self.longest_repeat)
+        return Faults(
+            missing,
+            ~in_range | (arrived_badly > 0.0),
+            cold,
+            repeated > self.longest_repeat,
+            repeated > self.stale_repeat,
+        )

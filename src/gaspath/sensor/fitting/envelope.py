@@ -39,7 +39,7 @@ class Axes(NamedTuple):
 
     @classmethod
     def of(cls, frame: Frame, outside: Array) -> Self:
-        # Lags of like length are summed. That tells a start from a shutdown, and a transient from steady running.
+        # Lags of like length are summed. That tells a start from a shutdown, and either from steady running.
         return cls(np.diag(np.where(outside, _OUTSIDE_WEIGHT, 1.0)), _lag_pairs(frame.lag_inputs))
 
     def place(self, point: Point) -> Array:

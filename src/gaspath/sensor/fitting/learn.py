@@ -114,7 +114,7 @@ def _validity(healthy: Healthy, sound: Array, running: Array, bound: float) -> V
     adjacent = sound[1:] & sound[:-1] & ~healthy.clock.tick(BlockMemory({}), healthy.time).fresh[1:]
     steepest = max(2 * float(steps[adjacent].max(initial=0.0)), bound) if adjacent.any() else size
     repeats = (steps == 0) & adjacent & running[1:]
-    longest = BlockMemory({}).recur("repeats", repeats, repeats * 1.0).max()
+    runs = BlockMemory({}).recur("repeats", repeats, repeats * 1.0)
     lowest, highest = np.nanmin(healthy.inputs, axis=(0, 1)), np.nanmax(healthy.inputs, axis=(0, 1))
     reach = np.maximum(np.maximum(2 * (highest - lowest), 0.5 * np.abs(highest)), 1.0)
     return Validity(
@@ -123,7 +123,8 @@ def _validity(healthy: Healthy, sound: Array, running: Array, bound: float) -> V
         highest_healthy=high,
         steepest=steepest,
         impossible_step=max(0.6 * size, steepest),
-        longest_repeat=max(3 * float(longest), 12.0) * healthy.clock.period,
+        longest_repeat=max(3 * float(runs.max()), 12.0) * healthy.clock.period,
+        stale_repeat=max(float(np.quantile(runs, 0.98)), 4.0) * healthy.clock.period,
         fill_values=FILL_VALUES,
         lowest_inputs=lowest - reach,
         highest_inputs=highest + reach,

@@ -126,9 +126,10 @@ def _outputs(kind: str, parameters: Parameters, features: Any) -> Any:
     if kind in RECURRENT:
 
         def advance(state: Any, given: Any) -> tuple[Any, Any]:
-            return (recurrent_step(jnp, parameters, given, state),) * 2
+            state = recurrent_step(jnp, parameters, given, *state)
+            return state, state[0]
 
-        start = jnp.zeros((len(features), 2 * HIDDEN))
+        start = (jnp.zeros((len(features), HIDDEN)),) * 2
         features = jax.lax.scan(advance, start, features.swapaxes(0, 1))[1].swapaxes(0, 1)
     return read_out(jnp, kind, parameters, features)
 

@@ -62,7 +62,7 @@ class HeldOut:
 
     @property
     def freedom(self) -> int:
-        """The slow errors that the logs hold: two a flight for each pair of engines, one for a lone engine."""
+        """The slow errors that the logs hold: two a flight for each further engine, or one for a lone one."""
         flights, pairs = max(self.healthy.flights, 3), self.usable.shape[1] - 1
         return 2 * flights * pairs if pairs else flights + 1
 
