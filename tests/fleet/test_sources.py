@@ -13,6 +13,7 @@ from gaspath.core.errors import GaspathError
 from gaspath.fleet.edge.headers import Needs
 from gaspath.fleet.edge.sources import open_source
 from gaspath.fleet.samples import RESULTS, frame_of
+from gaspath.sensor import fit
 
 CLEAN = "time [s],EGT [°C],Ng [%]\n" + "".join(f"{n / 4},{500 + n}.25,{90 - n}.5\n" for n in range(8))
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -159,3 +160,29 @@ def test_a_source_that_the_model_cannot_read_is_refused_and_not_used_up(ground, 
     with pytest.raises(GaspathError, match="Did you mean 'Ngg'"):
         ground.send(log, model=model_file())
     assert ground.send(log).samples == 600
+
+
+def test_a_table_that_is_saved_again_with_more_rows_goes_on_too(ground, flight):
+    for rows, new in ((250, 250), (600, 350), (600, 0)):
+        flight(1)[:rows].write_excel(ground.folder / "log.xlsx")
+        assert ground.send(ground.folder / "log.xlsx").samples == new
+    assert_frame_equal(ground.stored()[:, :5], flight(1), check_exact=True)
+
+
+@pytest.mark.parametrize(("unit", "scale"), [("s", 1), ("ms", 1000), ("h", 1 / 3600)])
+def test_a_flight_ends_at_a_long_pause_or_a_reset_but_not_at_jitter(ground, unit, scale):
+    seconds = np.array([50, 51, 52, 51.5, 53, 200, 900, 901, 0, 1])
+    ground.send(pl.DataFrame({f"time [{unit}]": seconds * scale, "EGT": 500.0}))
+    assert ground.stored()["flight"].to_list() == [1, 1, 1, 1, 1, 1, 2, 2, 3, 3]
+
+
+def test_a_source_without_time_or_units(ground, flight, tmp_path):
+    logs = [flight(seed, drift=-9 * (seed == 6)).drop("time [s]") for seed in range(7)]
+    model = fit(logs[:6], "EGT", ["Ng", "FF", "torque"])
+    model.save(tmp_path / "untimed.gaspath")
+    bare = logs[6].rename(lambda name: name.split()[0].lower())
+    ground.send(bare[:100])
+    ground.send(bare, model=tmp_path / "untimed.gaspath", cap=0.02)
+    assert ground.stored()[:, :4].equals(bare)
+    expected = model.correct(logs[6][100:])["corrected [degC]"]
+    np.testing.assert_allclose(ground.stored()["corrected [degC]"][100:], expected, atol=1e-8)

@@ -51,6 +51,4 @@ def correct(model: SensorModel, state: State, samples: Samples, position: str) -
     findings = np.full(len(samples), NO_FINDING)
     findings[rows] = found.values["finding"][due, engine]
     results["status"] = _STATUS_BY_FINDING[findings]
-    if own and not unit:
-        samples = replace(samples, units=samples.units | {target: own})
-    return state, Batch(samples, 0, results, 0, target, position), findings
+    return state, Batch(samples, 0, results, 0, target, position, unit or own), findings

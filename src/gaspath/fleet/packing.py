@@ -34,6 +34,7 @@ class _Packed(msgspec.Struct, array_like=True):
     model: Version | None
     target: str | None
     position: Text | None
+    unit: str | None
     time_column: str | None
     time_unit: str | None
     names: Annotated[list[str], msgspec.Meta(max_length=COLUMNS)]
@@ -62,6 +63,7 @@ def pack(batch: Batch) -> bytes:
         batch.model,
         batch.target,
         batch.position,
+        batch.unit,
         samples.time_column,
         samples.time_unit,
         list(samples.columns),
@@ -150,5 +152,12 @@ def _batch(packed: _Packed) -> Batch:
     )
     results = dict(zip(names, columns[width + 1 :], strict=True))
     return Batch(
-        samples, packed.flight, results, packed.model, packed.target, packed.position, packed.skipped
+        samples,
+        packed.flight,
+        results,
+        packed.model,
+        packed.target,
+        packed.position,
+        packed.unit,
+        packed.skipped,
     )

@@ -6,6 +6,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from gaspath.core.errors import GaspathError
+from gaspath.core.types import Array
 from gaspath.fleet.correcting import correct
 from gaspath.fleet.packing import pack, unpack
 from gaspath.fleet.protocol import Version
@@ -74,7 +75,7 @@ def self_test(model: SensorModel, parcel: Parcel | None = None) -> None:
 def _sweep(model: SensorModel) -> Samples:
     channels, share = model.channels, np.linspace(0.3, 0.8, _TRIAL_ROWS)
     time = np.arange(_TRIAL_ROWS) * model.corrector.clock.period
-    columns = {
+    columns: dict[str, Array] = {
         name: (column.low or 0.0) * (1 - share) + (column.high or 0.0) * share
         for column in model.card.columns
         for name in channels.spelled(column.name)

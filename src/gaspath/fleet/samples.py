@@ -59,6 +59,8 @@ class Batch:
     """The column that was corrected."""
     position: str | None = None
     """The engine's name among the model's engines."""
+    unit: str | None = None
+    """Of the results: the source's, or else the model's."""
     skipped: int = 0
     """How many samples just before these the agent could not keep."""
 
@@ -67,10 +69,6 @@ class Batch:
 
     def __getitem__(self, rows: Rows) -> Self:
         return replace(self, samples=self.samples[rows], results=_cut(self.results, rows))
-
-    @property
-    def unit(self) -> str | None:
-        return self.samples.units.get(self.target or "")
 
     @property
     def corrected_rows(self) -> Array:
@@ -82,7 +80,7 @@ class Batch:
         samples = self.samples
         kinds = [(name, is_text(column)) for name, column in samples.columns.items()]
         timing = samples.time_column, samples.time_unit
-        return self.flight, self.model, self.target, self.position, timing, samples.units, kinds
+        return self.flight, self.model, self.target, self.position, self.unit, timing, samples.units, kinds
 
 
 def join(batches: Sequence[Batch]) -> Batch:

@@ -13,7 +13,7 @@ import numpy as np
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
-from gaspath.files.units import convert_difference, kind
+from gaspath.files.units import convert_difference
 from gaspath.fleet.correcting import NO_FINDING
 from gaspath.fleet.credentials import Credentials
 from gaspath.fleet.edge.forwarder import Forwarder, check_url
@@ -32,6 +32,8 @@ OUTBOX = "outbox.sqlite"
 _COMMIT_SECONDS, _POLL_SECONDS = 1.0, 0.01
 # With no model on board there is nothing to correct with, so the ground gets this long to supply one.
 _FIRST_MODEL_SECONDS = 3.0
+# A clock that is set back by no more than this is still in the same flight.
+_SETBACK_SECONDS = 2.0
 _ROUTINE = (NO_FINDING, Finding.HEALTHY, Finding.UNFAMILIAR)
 
 
@@ -183,9 +185,7 @@ class _Agent:
                 caught_up = not self._commit(lasting=True) and caught_up
             if caught_up and not (recorder.fault and self._live) and not recorder.urgent:
                 trouble = ""
-            elif (
-                stop.is_set() or forwarder.refused or not forwarder.is_alive() or time.monotonic() > deadline
-            ):
+            elif stop.is_set() or forwarder.refused or time.monotonic() > deadline:
                 trouble = forwarder.trouble or "the agent stopped before the ground had answered"
             else:
                 time.sleep(_POLL_SECONDS)
@@ -259,7 +259,8 @@ class _Agent:
         if samples.time_column is None:
             samples = replace(samples, time=(progress.time or 0.0) + np.arange(1.0, len(samples) + 1))
         steps = np.diff(samples.time, prepend=np.inf if progress.time is None else progress.time)
-        starts = set(np.flatnonzero((steps < 0) | (steps > gap)).tolist())
+        setback = _from_seconds(_SETBACK_SECONDS, samples.time_unit) or 0.0
+        starts = set(np.flatnonzero((steps < -setback) | (steps > gap)).tolist())
         for start, end in pairwise([*sorted({0, *starts}), len(samples)]):
             part = samples[start:end]
             if start in starts:
@@ -279,8 +280,7 @@ class _Agent:
         unit, gap, model = samples.time_unit, self._options.flight_gap, self._models.expected()
         if samples.time_column is None:
             return math.inf
-        if unit and unit != "s" and kind(unit) == "time":
-            gap = float(convert_difference(gap, "s", unit))
+        gap = _from_seconds(gap, unit) or gap
         if model is None or model.channels.time is None:
             return gap
         # A log of a few rows an hour has pauses of its own.
@@ -295,3 +295,11 @@ class _Agent:
             moment = self._recorder.first_sight(finding.name, times, quiet)
             if moment is not None:
                 self._recorder.note(finding.status, f"{batch.target}: {finding.text}.", moment)
+
+
+def _from_seconds(seconds: float, unit: str | None) -> float | None:
+    """None unless ``unit`` is one of time."""
+    try:
+        return float(convert_difference(seconds, "s", unit)) if unit else None
+    except GaspathError:
+        return None

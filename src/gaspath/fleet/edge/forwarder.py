@@ -3,7 +3,6 @@
 import math
 import queue
 import random
-import sqlite3
 import threading
 import time
 from collections import deque
@@ -100,7 +99,8 @@ class Forwarder(threading.Thread):
                     self._reported = None
                     while not self._stopping.is_set():
                         self._step(client)
-            except (httpx.HTTPError, OSError, sqlite3.Error, ValueError, RefusedError, _BusyError) as error:
+            except Exception as error:
+                # Whatever it was, an agent that flies for months must try again.
                 if not self._stopping.is_set():
                     self._back_off(error)
 

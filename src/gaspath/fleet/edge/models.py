@@ -54,13 +54,18 @@ class Models:
         return facts | ({"recent": pack(join(self._recent))} if lasting and self._recent else {})
 
     def give(self, path: Path) -> None:
-        """Stage a model file, unless it was given last time too: the ground may have replaced it since."""
+        """Take a model file, unless it was given last time too: the ground may have replaced it since."""
         model, file = from_file(read_model(path)), path.read_bytes()
         digest = hashlib.sha256(file).hexdigest()
         position_in(model, self._engine, self._position)
-        if digest != self._bay.given or not (self._bay.current or self._bay.staged):
+        if digest != self._bay.given or not self._bay.current:
             self_test(model)
-            self._bay.staged, self._bay.given, self._given = self._store(0, file), digest, model
+            slot, self._bay.given, self._given = self._store(0, file), digest, model
+            if self._bay.current:
+                self._bay.staged = slot
+            else:
+                self._bay.current = slot
+                self._use(model)
 
     def receive(self, parcel: Parcel) -> None:
         """Stage a model from the ground if it passes its self-test. An OSError leaves all as it was."""

@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import io
 import math
 import queue
 import sys
@@ -10,7 +11,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 import msgspec
 import numpy as np
@@ -44,6 +45,10 @@ class Place(msgspec.Struct):
     """The SHA-256 of the file's first ``size`` bytes."""
     rows: int = 0
     reader: LineReader = msgspec.field(default_factory=LineReader)
+
+    def advance(self, running: "hashlib._Hash", data: bytes) -> None:
+        running.update(data)
+        self.size, self.digest = self.size + len(data), running.digest()
 
 
 class Source(Protocol):
@@ -118,9 +123,9 @@ class TextFile:
     def __init__(self, path: Path, places: Sequence[Place], chunk: int) -> None:
         self._chunk = chunk
         self._path, self._lines, self.ended = path, _Lines(), False
-        self.place, self._hash = _find_place(path, places)
-        self._offset = self.place.size
         with path.open("rb") as file:
+            self.place, self._hash = _find_place(file, places)
+            self._offset = self.place.size
             file.seek(max(self._offset - 1, 0))
             self._lines.overrun = self._offset > 0 and file.read(1) not in b"\r\n"
         self._unread = b""
@@ -134,7 +139,7 @@ class TextFile:
             return self._finish(needs)
         lines, data = self._lines.split(data), self._unread + data
         end = len(data) - len(self._lines.rest)
-        self._advance(data[:end])
+        self.place.advance(self._hash, data[:end])
         self._unread = data[end:]
         return list(self.place.reader.feed(lines, needs, str(self._path)))
 
@@ -148,13 +153,9 @@ class TextFile:
             log.warning("The last line of %s is not complete, and is left for the next run.", self._path)
             last = ""
         elif last:
-            self._advance(self._unread)
+            self.place.advance(self._hash, self._unread)
         lines = ["\0" if self._lines.overrun else last] if last else []
         return list(self.place.reader.feed(lines, needs, str(self._path), final=True))
-
-    def _advance(self, data: bytes) -> None:
-        self._hash.update(data)
-        self.place.size, self.place.digest = self.place.size + len(data), self._hash.digest()
 
 
 class TableFile:
@@ -164,10 +165,8 @@ class TableFile:
         self._chunk = chunk
         self._table, self.ended = read_table(path), False
         check_limit(str(path), len(self._table.columns), COLUMNS, "columns")
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").digest()
-        new = Place(_next_number(places), path.stat().st_size, digest)
-        self.place = next((place for place in places if place.digest == digest), new)
+        # Such a file is known by its rows, since saving it again with more of them changes every byte.
+        self.place, self._hash = _find_place(io.BytesIO(self._text(0, len(self._table))), places)
         self._all: tuple[Needs, Samples] | None = None
 
     def read(self, needs: Needs) -> list[Block]:
@@ -176,10 +175,15 @@ class TableFile:
         start = self.place.rows
         samples = self._all[1][start : start + math.ceil(self._chunk / 4 / len(self._table.columns))]
         self.place.rows += len(samples)
+        self.place.advance(self._hash, self._text(start, len(samples)))
         self.ended = self.place.rows == len(self._table)
         sound = np.isfinite(samples.time) & (samples.weights() <= 8 * LINE_BYTES)
         example = "" if sound.all() else self._table.row_label(start + int(sound.argmin()))
         return [Block(samples[sound] or None, int(np.sum(~sound)), example, start == 0)]
+
+    def _text(self, start: int, rows: int) -> bytes:
+        text = self._table.frame.slice(start, rows).write_csv(include_header=not start)
+        return b"\0" * (not start) + text.encode()
 
     def _samples(self, needs: Needs) -> Samples:
         table = self._table.with_units(needs.units)
@@ -238,18 +242,13 @@ def _is_plain_text(path: Path) -> bool:
     return path.suffix.lower() not in whole_only and b"\0" not in start
 
 
-def _next_number(places: Sequence[Place]) -> int:
-    return max((place.number for place in places), default=STREAM) + 1
-
-
-def _find_place(path: Path, places: Sequence[Place]) -> tuple[Place, "hashlib._Hash"]:
+def _find_place(file: BinaryIO, places: Sequence[Place]) -> tuple[Place, "hashlib._Hash"]:
     """The furthest place whose bytes this file begins with, or else a new one; and the hash up to there."""
-    running, size = hashlib.sha256(), path.stat().st_size
-    found = Place(_next_number(places)), running.copy()
-    with path.open("rb") as file:
-        for place in sorted((place for place in places if 0 < place.size <= size), key=lambda one: one.size):
-            while data := file.read(min(_CHUNK_BYTES, place.size - file.tell())):
-                running.update(data)
-            if running.digest() == place.digest:
-                found = place, running.copy()
+    running = hashlib.sha256()
+    found = Place(max((place.number for place in places), default=STREAM) + 1), running.copy()
+    for place in sorted((place for place in places if place.size), key=lambda place: place.size):
+        while data := file.read(min(_CHUNK_BYTES, place.size - file.tell())):
+            running.update(data)
+        if running.digest() == place.digest:
+            found = place, running.copy()
     return found

@@ -30,7 +30,7 @@ SERIAL = "certificate_serial"
 """Where the server puts the client certificate's serial number in a request's state."""
 _BODY_SECONDS, _MOST = 300, 2 * protocol.MODEL_BYTES
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-_STATUSES = {
+_STATUSES: dict[type, HTTPStatus] = {
     intake.ForbiddenError: HTTPStatus.FORBIDDEN,
     intake.ConflictError: HTTPStatus.CONFLICT,
     TooLargeError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,

@@ -16,7 +16,14 @@ _LISTED, _CHARTED_FLIGHTS, _RECENT_SAMPLES = 50, 500, 2400
 
 
 @dataclass(frozen=True)
-class EngineState:
+class _Record:
+    @classmethod
+    def of(cls, row: Any) -> Self:
+        return cls(*(getattr(row, field.name) for field in fields(cls)))
+
+
+@dataclass(frozen=True)
+class EngineState(_Record):
     """Moments are seconds since 1970."""
 
     name: str
@@ -28,6 +35,7 @@ class EngineState:
     backlog: int
     malformed: int
     lost: int
+    last_gap: float | None
     drift: float | None
     unit: str | None
     published: int
@@ -39,13 +47,6 @@ class EngineState:
     """Whether a retrained model waits to be published."""
     remaining_life: float | None
     life_unit: str | None
-
-
-@dataclass(frozen=True)
-class _Record:
-    @classmethod
-    def of(cls, row: Any) -> Self:
-        return cls(*(getattr(row, field.name) for field in fields(cls)))
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,14 @@ _STATES = sa.select(
     .filter_by(engine=engines.c.id)
     .order_by(flights.c.number.desc())
     .limit(1)
-    .scalar_subquery(),
+    .scalar_subquery()
+    .label("status"),
+    sa.select(events.c.clock)
+    .filter_by(engine=engines.c.id, kind="gap")
+    .order_by(events.c.id.desc())
+    .limit(1)
+    .scalar_subquery()
+    .label("last_gap"),
     sa.exists().where(models.c.engine == engines.c.id, models.c.role == STAGED).label("retrained"),
     engines.c.life["latest"].as_float().label("remaining_life"),
     engines.c.life["unit"].as_string().label("life_unit"),
@@ -121,7 +129,7 @@ _STATES = sa.select(
 
 def fleet_view(station: Station) -> FleetView:
     with station.database.read() as db:
-        states = [EngineState(*row) for row in db.execute(_STATES)]
+        states = [*map(EngineState.of, db.execute(_STATES))]
         return FleetView(states, [*map(EventRecord.of, db.execute(_EVENTS))])
 
 
@@ -131,7 +139,7 @@ def engine_view(station: Station, name: str) -> EngineView:
     listed = sa.select(*(models.c[field.name] for field in fields(ModelRecord))).filter_by(engine=row.id)
     with station.database.read() as db:
         return EngineView(
-            EngineState(*db.execute(_STATES.where(engines.c.id == row.id)).one()),
+            EngineState.of(db.execute(_STATES.where(engines.c.id == row.id)).one()),
             [*map(FlightRecord.of, latest_flights(db, row.id, _CHARTED_FLIGHTS))],
             [*map(EventRecord.of, db.execute(own_events))],
             [*map(EventRecord.of, db.execute(own_events.where(events.c.kind == "gap")))],

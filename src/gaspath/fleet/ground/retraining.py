@@ -119,7 +119,7 @@ def _work(job: _Job) -> _Result:
             penalty=options.penalty,
             threshold=options.threshold,
         )
-    except GaspathError as error:
+    except ValueError as error:  # One engine's odd data, or a singular matrix, must not stop the round.
         return _Result(str(error))
     return _Result(found.reason, found.gain, file_of(found.model) if found.accepted else None)
 

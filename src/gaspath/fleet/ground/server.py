@@ -69,6 +69,8 @@ def serving(station: Station, options: ServeOptions | None = None) -> Iterator[A
         )
         # The token must not cross a network in the clear.
         page_tls = None if _is_loopback(page_socket) else _context(station)
+        if not _is_loopback(link_socket) and not station.settings.hosts:
+            log.warning("Engines elsewhere will not trust this station until station.toml lists its hosts.")
         link = link_app(station, metrics)
         link_tls = _mutual(_context(station), station, metrics)
         stack.enter_context(_running(link, link_socket, link_tls, http=_EngineProtocol, date_header=False))

@@ -7,7 +7,7 @@ from gaspath.files.names import listed
 from gaspath.fleet.ground.overview import EngineState
 
 _SPANS = (("d", 86_400), ("h", 3600), ("min", 60))
-_RENEWAL_SECONDS = 30 * 86_400
+_RENEWAL_SECONDS, _RECENT_SECONDS = 30 * 86_400, 7 * 86_400
 _FINDINGS = {"drift": "sensor drift", "sensor_fault": "sensor fault", "engine_shift": "engine shift"}
 
 
@@ -42,7 +42,7 @@ def concerns(engine: EngineState) -> list[str]:
     left = (engine.expires or 0.0) - time.time()
     found = {
         _FINDINGS.get(engine.status or "", ""): engine.status in _FINDINGS,
-        "gaps": engine.lost > 0,
+        "a recent gap": time.time() - (engine.last_gap or 0.0) < _RECENT_SECONDS,
         "a retrained model is staged": engine.retrained,
         "certificate expires soon" if left > 0 else "certificate expired": left < _RENEWAL_SECONDS,
     }
