@@ -94,6 +94,10 @@ def test_a_total_loss_of_load_is_contained_and_the_engine_comes_back(loop, law, 
     assert abs(trace["rotor_speed"][-1] - 100) < 0.2
 
 
+def test_a_valve_of_high_gain_does_not_put_the_flame_out_in_a_chop(loop, law):
+    assert_within_limits(loop, fly(loop, law, load_change(100, 0, 0, 8, valve_gain_change=10)))
+
+
 @pytest.mark.parametrize("tuned", [False, True])
 @pytest.mark.parametrize(("change", "seconds"), [(-100, 0), (-100, 5), (-10, 0), (-3, 0), (60, 0)])
 def test_a_faulty_speed_signal_never_sends_the_fuel_up(loop, law, tuned, change, seconds):

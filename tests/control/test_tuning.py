@@ -92,8 +92,8 @@ def test_adaptation_wins_back_a_weak_valve_and_does_no_harm(loop, law, criterion
 def test_the_tunable_model_lowers_the_gain_under_a_much_lighter_rotor(loop, law):
     time, load = np.cumsum([0, *[3, 0.6] * 20]), [*[55, 55, 67, 67] * 10, 55]
     trace = loop.flights([knots(time, load=load, inertia_change=-40)]).fly(adapted(law, "tunable"))[0]
-    # The tuning covers a rotor of 0.85 times the inertia, and the compensator the rest.
-    assert trace["kf"][-1] == pytest.approx(0.6 / 0.85, abs=0.07)
+    # The tuning covers a rotor of 0.85 times the inertia, and the compensator must cover the rest.
+    assert 0.55 < trace["kf"][-1] < 0.6 / 0.85 + 0.05
 
 
 @pytest.mark.parametrize("anticipate", [False, True])

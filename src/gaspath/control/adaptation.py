@@ -7,6 +7,7 @@ The paper does not print its law. This one is a normalised gradient with a dead 
 
 from typing import Any
 
+from gaspath.control.limiters import SET_POINT, valve_move
 from gaspath.control.parameters import INERTIA_RANGE, REFERENCE
 from gaspath.control.signals import Value, follow
 from gaspath.engine.atmosphere import SEA_LEVEL_PRESSURE, SEA_LEVEL_TEMPERATURE
@@ -77,14 +78,12 @@ def _model_flow(xp: Any, law: Any, memory: Any, rotor: Value, rate: Value) -> Va
     nominal = law.nominal
     # The reference model is the healthy plant under the regulator as tuned, without compensation.
     drive = memory.command - memory.correction if law.adaptation == REFERENCE else memory.command
-    move = follow(memory.model_valve, drive, nominal.valve_lag, rate) - memory.model_valve
-    most = nominal.valve_rate * law.step
-    limited = memory.limiter > 0.0
+    memory.model_valve, move = valve_move(xp, law, memory.model_valve, drive, rate)
+    limited = (memory.limiter > 0.0) | (abs(rotor - SET_POINT) > _NEAR_RATED)
     if law.adaptation == REFERENCE:
-        limited = limited | (abs(move) > _TRAILING * most)
-    unlimited = xp.where(rate > 0.0, memory.unlimited_time + law.step, _RECOVERY_TIME)
-    memory.unlimited_time = xp.where(limited | (abs(rotor - 100.0) > _NEAR_RATED), 0.0, unlimited)
-    memory.model_valve = memory.model_valve + xp.where(rate > 0.0, xp.clip(move, -most, most), move)
+        limited = limited | (abs(move) > _TRAILING * nominal.valve_rate * law.step)
+    unlimited = xp.where(limited, 0.0, memory.unlimited_time + law.step)
+    memory.unlimited_time = xp.where(rate > 0.0, unlimited, _RECOVERY_TIME)
     memory.model_flow = follow(memory.model_flow, memory.model_valve, nominal.reading_lag, rate)
     correcting = nominal.metering_time / (1.0 + memory.valve_change)
     memory.slow_model_flow = follow(memory.slow_model_flow, memory.model_flow, correcting, rate)

@@ -77,7 +77,7 @@ def _compiled_for(*arguments: Any) -> Callable[[Callable[..., Any]], Callable[..
 def by_address(step: Any) -> Any:
     """A plant's step function as the loops take it: compiled, or else behind a call into Python."""
     function = getattr(step, "py_func", step)
-    ours = getattr(function, "__module__", "").startswith("gaspath.")
+    ours = str(getattr(function, "__module__", "")).startswith("gaspath.")
     try:
         if ours:
             dispatcher: Any = entry_point(function, callable_by_address=True)

@@ -33,7 +33,7 @@ _OVERSPEED_LEAD, _OVERSPEED_THRESHOLD, _OVERSPEED_GAIN = 0.4, 106.0, 6.0
 _CREDIBLE_SPEEDS = (20.0, 150.0)
 AGREEMENT_TIME = 0.3
 """Seconds over which the two speed signals are compared. A gap several times the bound trips at once."""
-_SUDDEN_GAP = 3.0
+_SUDDEN_GAP, _FLOW_TOLERANCE = 3.0, 0.5
 
 
 @physics
@@ -68,6 +68,24 @@ def _at_least(xp: Any, memory: Any, fuel: Value, floor: Value, limiter: float) -
 
 
 @physics
+def valve_move(xp: Any, law: Any, position: Value, command: Value, rate: Value) -> tuple[Value, Value]:
+    """A healthy valve's next position, and the move that it would make without its rate limit."""
+    move, most = (
+        follow(position, command, law.nominal.valve_lag, rate) - position,
+        law.nominal.valve_rate * law.step,
+    )
+    return position + xp.where(rate > 0.0, xp.clip(move, -most, most), move), move
+
+
+@physics
+def _flow_shortfall(xp: Any, law: Any, memory: Any, rate: Value) -> Value:
+    """How far the fuel flow lies below a healthy valve's. In a chop, a valve of high gain closes too far."""
+    memory.valve = valve_move(xp, law, memory.valve, memory.command, rate)[0]
+    memory.metered = follow(memory.metered, memory.valve, law.nominal.reading_lag, rate)
+    return xp.maximum(memory.metered - memory.fuel_flow - _FLOW_TOLERANCE, 0.0)
+
+
+@physics
 def limit(xp: Any, law: Any, memory: Any, demand: Value, speed: Value, place: Value, rate: Value) -> Value:
     """The fuel command for ``demand``. ``memory.limiter`` names the limiter that set it, if one did.
 
@@ -87,8 +105,11 @@ def limit(xp: Any, law: Any, memory: Any, demand: Value, speed: Value, place: Va
     overspeed_room = _OVERSPEED_GAIN * (_OVERSPEED_THRESHOLD - foreseen)
     # Until P3 has been read there are no schedules.
     ceiling = xp.where(memory.P3 > 0.0, pressure, math.inf)
+    floor, lean = pressure * xp.look_up(limits.deceleration, place), pressure * limits.lean
+    # A flow meter that reads low can raise the lean limit only as far as the deceleration schedule.
+    lean = xp.maximum(lean, xp.minimum(lean + _flow_shortfall(xp, law, memory, rate), floor))
 
-    fuel = _at_least(xp, memory, demand, pressure * xp.look_up(limits.deceleration, place), DECELERATION)
+    fuel = _at_least(xp, memory, demand, floor, DECELERATION)
     fuel = _at_most(xp, memory, fuel, ceiling * xp.look_up(limits.acceleration, place), ACCELERATION)
     fuel = _at_most(xp, memory, fuel, ceiling * xp.look_up(limits.surge, place), SURGE)
     fuel = _at_most(xp, memory, fuel, memory.quick_command + temperature_room, TEMPERATURE)
@@ -96,7 +117,7 @@ def limit(xp: Any, law: Any, memory: Any, demand: Value, speed: Value, place: Va
     fuel = _at_most(xp, memory, fuel, memory.slow_command + torque_room, TORQUE)
     fuel = _at_most(xp, memory, fuel, memory.slow_command + overspeed_room, OVERSPEED)
     # No limiter may put the flame out. One that would keeps its name on the fuel that is left.
-    fuel = xp.maximum(fuel, pressure * limits.lean)
+    fuel = xp.maximum(fuel, lean)
     fuel = _at_least(xp, memory, fuel, delta * limits.least_fuel, MINIMUM)
     fuel = _at_most(xp, memory, fuel, limits.most_fuel, MAXIMUM)
     memory.quick_command = follow(memory.quick_command, fuel, limits.response_time + SMOOTHING, rate)

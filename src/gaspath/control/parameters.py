@@ -1,6 +1,6 @@
 """What a governor is made of. Speeds, torque and fuel are in percent of rated, and times in seconds."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -134,7 +134,7 @@ BANDS = 8
 MEMORY = np.dtype(
     numbers("started limiter command integral held_fuel error error_rate error_integral notch_1 notch_2")
     + numbers("spool_speed slow_spool_speed torque T45 P3 fuel_flow load inlet_temperature inlet_pressure")
-    + numbers("disagreement smooth_T45 smooth_speed quick_command slow_command")
+    + numbers("disagreement smooth_T45 smooth_speed quick_command slow_command valve metered")
     + numbers("slow_demand offset anticipated correction kp_change ki_change kf_change")
     + numbers("model_valve model_flow slow_model_flow model_spool mean_speed reset_mismatch slow_response")
     + numbers("slower_response last_torque valve_change engine_change inertia_change unlimited_time")
@@ -148,7 +148,7 @@ def record_type(kind: Any) -> np.dtype[Any]:
     """The NumPy record that carries a dataclass into compiled code."""
 
     def entry(name: str, hint: Any) -> tuple[Any, ...]:
-        if is_dataclass(hint):
+        if hasattr(hint, "__dataclass_fields__"):
             return name, record_type(hint)
         if hint in (int, float):
             return name, np.int64 if hint is int else np.float64

@@ -96,7 +96,7 @@ class Plant:
 
     def __post_init__(self) -> None:
         for name in ("state", "parameters"):
-            object.__setattr__(self, name, np.require(np.ravel(getattr(self, name)), np.float64, "CW"))
+            object.__setattr__(self, name, np.array(getattr(self, name), np.float64).ravel())
         if not 0 < self.fuel_flow < math.inf:
             raise GaspathError(f"A plant's fuel_flow must be above 0, not {self.fuel_flow:g}.")
 

@@ -1,6 +1,8 @@
 """The paper's studies of its pulse-width case: activations, neuron counts and optimisers."""
 
 from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +44,7 @@ class PulseStudy:
         trained = {one: [train_pulses(*one, seed) for seed in seeds] for one in track(settings, "Training")}
         return cls(*({name: trained[setting] for name, setting in group.items()} for group in groups))
 
-    def rows(self) -> list[tuple[str, str, float, float, float]]:
+    def rows(self) -> list[tuple[Any, ...]]:
         """What varies, its value, and the best, median and worst integral squared error over the seeds."""
         groups = {"activation": self.activations, "neurons": self.neurons, "optimiser": self.optimisers}
         return [
@@ -80,5 +82,9 @@ class PulseStudy:
             starts.line(errors, network.modulation(errors), f"start {number}")
             training.line(better + 1, history[better], f"start {number}")
         report.charts(responses, curves).charts(starts, training)
-        report.section("Activations, neuron counts and optimisers")
-        return report.table(("varied", "choice", "best", "median", "worst"), self.rows(), "Over the starts.")
+        report.section(
+            "Activations, neuron counts and optimisers", "The integral squared error, over the starts."
+        )
+        for kind, rows in groupby(self.rows(), key=lambda row: row[0]):
+            report.table((kind, "best", "median", "worst"), (row[1:] for row in rows))
+        return report

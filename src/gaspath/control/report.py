@@ -18,8 +18,7 @@ _UNITS = {"T45": "K", "gas_generator_speed": "%", "torque": "%", "rotor_speed": 
 
 
 def _move_name(start: float, end: float, ramp: float) -> str:
-    name = f"{start} to {end}% " + (f"in {ramp:g} s" if ramp else "at once")
-    return name.replace(" ", "\N{NO-BREAK SPACE}")
+    return f"{start} to {end}% " + (f"in {ramp:g} s" if ramp else "at once")
 
 
 def _traces(evidence: Evidence, row: int) -> list[Chart]:
@@ -58,16 +57,15 @@ def _load_changes(report: Report, evidence: Evidence) -> None:
         standard, tuned = evidence.standard.qualities[row], evidence.tuned.qualities[row]
         codes = evidence.tuned.traces[row]["limiter"]
         acting = [LIMITERS[int(code)].replace("_", " ") for code in np.unique(codes[codes > 0])]
-        rows.append(
-            (
-                _move_name(*move),
-                f"{standard.peak:.2f} → {tuned.peak:.2f}",
-                f"{max(evidence.least_peaks[row], 0):.2f}",
-                f"{standard.settling:.1f} → {tuned.settling:.1f}",
-                f"{standard.oscillations} → {tuned.oscillations}",
-                ", ".join(acting) or None,
-            )
+        cells = (
+            _move_name(*move),
+            f"{standard.peak:.2f} → {tuned.peak:.2f}",
+            f"{max(evidence.least_peaks[row], 0):.2f}",
+            f"{standard.settling:.1f} → {tuned.settling:.1f}",
+            f"{standard.oscillations} → {tuned.oscillations}",
+            ", ".join(acting) or "none",
         )
+        rows.append([cell.replace(" ", "\N{NO-BREAK SPACE}") for cell in cells])
     report.table(
         ("load", "peak [%]", "least possible [%]", "settling [s]", "oscillations", "limiters"),
         rows,

@@ -63,7 +63,7 @@ def surrogate(survey: Survey) -> Plant:
         lag, fitted = fit_lags(time, np.nan_to_num(responses), _SOAK_TIME)
         lags.append(lag)
         weights.append(fitted)
-    final, spooling, soaking = np.moveaxis(weights, 1, 0)
+    final, spooling, soaking = np.moveaxis(np.array(weights), 1, 0)
     grid = np.linspace(survey.fuel[0], survey.fuel[-1], TABLE_SIZE)
     tables = np.zeros(1, _TABLES)
     tables["least_fuel"], tables["spacing"] = grid[0], grid[1] - grid[0]

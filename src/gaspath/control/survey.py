@@ -123,25 +123,23 @@ class Survey:
 
     def _schedule(self, values: ArrayLike, speeds: ArrayLike | None = None) -> Schedule:
         if not self.has("gas_generator_speed"):
-            return (float(np.median(values)),) * TABLE_SIZE
+            return (float(np.median(np.asarray(values))),) * TABLE_SIZE
         grid = np.linspace(self._speeds[0], self._speeds[-1], TABLE_SIZE)
         at = self._speeds if speeds is None else np.maximum.accumulate(speeds)
         return tuple(np.interp(grid, at, np.asarray(values, float)).tolist())
 
     def _surge_schedule(self) -> Schedule:
         """The fuel per P3 at which a slam from each trim leaves the least surge margin allowed."""
-        steps, ratios, speeds = round(_SLAM_TIME / self.plant.rig.step), [], []
+        steps, found_at = round(_SLAM_TIME / self.plant.rig.step), []
         for point in self.points:
             shares = np.linspace(1.0, _SLAM_SIZE, steps)
             found = point.trim.drive("fuel_flow", shares * point.trim.fuel_flow)
             floor = min(_LEAST_SURGE_MARGIN, point.trim.output("surge_margin") / 2)
             margins = np.minimum.accumulate(np.nan_to_num(found["surge_margin"] + 0 * found["torque"]))
             row = np.interp(-floor, -margins, np.arange(steps))
-            for values, column in (
-                (ratios, shares * point.fuel / found["P3"]),
-                (speeds, found["gas_generator_speed"]),
-            ):
-                values.append(np.interp(row, np.arange(steps), np.fmax.accumulate(column)))
+            columns = shares * point.fuel / found["P3"], found["gas_generator_speed"]
+            found_at.append([np.interp(row, np.arange(steps), np.fmax.accumulate(one)) for one in columns])
+        ratios, speeds = np.transpose(found_at)
         return self._schedule(ratios, speeds)
 
     @cached_property

@@ -65,7 +65,7 @@ def trim(plant: Plant, load: float, altitude: float = 0.0, delta_isa: float = 0.
     load = max(load, LEAST_LOAD)
     temperature, pressure = standard_atmosphere(altitude, delta_isa)
     inputs = np.array([(plant.fuel_flow, 100.0, temperature, pressure, wear)], INPUTS)
-    outputs, state = np.full(len(OUTPUTS), np.nan).view(OUTPUTS), plant.state.copy()
+    outputs, state = np.full(1, np.nan, OUTPUTS), plant.state.copy()
     steady = settle(by_address(plant.step), plant.parameters, state, inputs, outputs, load, plant.rig.step)
     if not steady or inputs["fuel_flow"][0] <= 0:
         raise GaspathError(

@@ -24,7 +24,8 @@ _COLLAPSED = 1e-10
 
 def nelder_mead(cost: Callable[[Array], float], vertices: Array, costs: Array, evaluations: int) -> Found:
     """Move a simplex, a vertex per row with its ``costs``, until it collapses or has had its evaluations."""
-    vertices, costs, history = vertices.copy(), costs.copy(), []
+    vertices, costs = vertices.copy(), costs.copy()
+    history: list[float] = []
 
     def tried(position: Array) -> tuple[Array, float]:
         found = cost(position)
