@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from gaspath import GaspathError, deck
-from gaspath.deck.charts import round_levels
 from gaspath.deck.envelope import Envelope
+from gaspath.deck.grid import round_levels
 
 
 def test_the_envelope_leaves_out_untested_corners_and_holes():
@@ -69,6 +69,15 @@ def test_a_grid_keeps_to_the_envelope_unless_told(fitted):
     ]
 
 
+def test_a_default_grid_takes_set_levels_as_they_are_and_rounds_scattered_ones():
+    rows = {"mach": np.tile([0.0, 0.33], 8), "speed": np.linspace(40.3, 77, 16)}
+    grid = deck.tabulate(
+        deck.fit(rows | {"thrust": rows["speed"]}, list(rows), "thrust", method="lssvm"), extrapolate=True
+    )
+    assert sorted(set(grid["mach"])) == [0, 0.33]
+    assert sorted(set(grid["speed"])) == [40, 45, 50, 55, 60, 65, 70, 75, 77]
+
+
 def test_the_aviary_table_has_its_headers_units_and_order(run, points, tmp_path):
     rows = points(40, 0, noise=0)
     metric = {"h [km]": rows["altitude [ft]"] * 0.0003048, "Ma": rows["mach"], "lever": rows["throttle"]}
@@ -105,7 +114,7 @@ def test_a_carpets_levels_are_few_round_and_within_range(seed):
     rng = np.random.default_rng(seed)
     span = 10 ** rng.uniform(-4, 6)
     low = span * rng.uniform(-3, 3)
-    levels = round_levels(low, span)
+    levels = round_levels(low, span, 6)
     assert 2 <= len(levels) <= 7
     assert low - 0.021 * span < levels[0] < levels[-1] < low + 1.021 * span
     assert [float(f"{level:.3g}") for level in np.diff(levels)] == pytest.approx(np.diff(levels))

@@ -23,7 +23,7 @@ def test_an_engine_carries_a_sea_level_bench_to_altitude(run, tmp_path):
     outcome = run(
         "deck", "fit", tmp_path / "bench.csv", *columns, "--engine", "turbojet", "-o", tmp_path / "m"
     )
-    assert "thrust = load cell [N]" in outcome.out
+    assert "thrust = load cell [N]" in outcome.err
 
     fitted, high = gaspath.load(tmp_path / "m.gaspath"), rows(6000, np.linspace(55_000, 75_000, 5))
     found = fitted.predict(high)

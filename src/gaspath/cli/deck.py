@@ -73,8 +73,6 @@ def fit(
     )
     deck.save(model_path)
     library.write_report(deck, report_path)
-    if deck.prior:
-        print_text("\n  ".join(["Engine mapping:", *deck.prior.channels.describe()]))
     _print_remarks(deck)
     print_text(f"{deck.method} on {deck.points:,} points, scored by {deck.protocol}:")
     print_rows(
@@ -220,6 +218,8 @@ def _open(model: Path, output: Path | None, source: Path | None = None) -> "Deck
 
 
 def _print_remarks(deck: "Deck") -> None:
+    if deck.prior:
+        print_notes(deck.prior.channels.describe(), prefix="engine mapping: ")
     print_notes(deck.notes)
     for item in deck.left_out[:_PRINTED_LEFT_OUT]:
         rows = item.rows if len(item.rows) <= _PRINTED_CHARACTERS else item.rows[:_PRINTED_CHARACTERS] + "..."

@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from gaspath.core.types import Array
 from gaspath.deck.folds import subsample
+from gaspath.deck.grid import round_levels
 from gaspath.deck.model import Deck
 from gaspath.deck.scores import Validation
 from gaspath.files.model_file import Column
@@ -122,7 +123,7 @@ def curve(deck: Deck, output: int, along: int) -> Chart:
 def carpet(deck: Deck, output: int, first: int, second: int) -> Chart:
     """Lines of two inputs against an output, each level of the second shifted sideways."""
     axes = [first, second]
-    levels = [round_levels(deck.envelope.low[axis], deck.envelope.span[axis]) for axis in axes]
+    levels = [round_levels(deck.envelope.low[axis], deck.envelope.span[axis], _MOST_STEPS) for axis in axes]
     sweeps = [np.linspace(own[0], own[-1], _CURVE_STEPS) for own in levels]
     # By line, then step, then input: the first input's lines, then the second's.
     pairs = np.concatenate(
@@ -160,14 +161,6 @@ def carpet(deck: Deck, output: int, first: int, second: int) -> Chart:
             cliponaxis=False,
         )
     return chart
-
-
-def round_levels(low: float, span: float) -> Array:
-    """Two to seven round values that nearly fill a range."""
-    steps = 10.0 ** np.floor(np.log10(span / _MOST_STEPS)) * np.array([1, 2, 2.5, 5, 10])
-    step = steps[steps >= 0.95 * span / _MOST_STEPS][0]
-    first, last = np.ceil((low - 0.02 * span) / step), np.floor((low + 1.02 * span) / step)
-    return np.arange(first, last + 1) * step + 0.0
 
 
 def _pair_title(deck: Deck, first: int, second: int) -> str:

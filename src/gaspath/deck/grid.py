@@ -22,7 +22,9 @@ from gaspath.files.table import Table
 from gaspath.files.units import convert, kind
 
 MOST_GRID_POINTS = 2_000_000
-_MOST_TESTED_LEVELS, _LEVELS, _DEFAULT_POINTS = 20, 9, 20_000
+_MOST_TESTED_LEVELS, _STEPS, _DEFAULT_POINTS = 20, 8, 20_000
+# A round level this share of the range from its end stands for that end.
+_NEAR = 0.02
 # By kind of unit: Aviary's unit, and its name for a column by the first pattern that fits.
 _AVIARY = {
     "force": (
@@ -49,7 +51,7 @@ def tabulate(deck: Deck, grid: Grid = None, *, extrapolate: bool = False, level:
     """The deck's predictions at every combination of the inputs' levels, as a Polars frame.
 
     ``grid`` gives levels by input, in the deck's units. Other inputs get the levels that were tested, or
-    even steps. Points outside the envelope are left out, unless ``extrapolate``.
+    round steps. Points outside the envelope are left out, unless ``extrapolate``.
     """
     return grid_table(deck, grid, extrapolate, level).to_frame()
 
@@ -151,10 +153,29 @@ def _levels(deck: Deck, grid: Grid) -> list[Array]:
     grid_levels = []
     for column, values in zip(deck.inputs, deck.outputs[0].validation.x.T, strict=True):
         tested = np.unique([*values, column.low, column.high])
-        if len(tested) > min(_MOST_TESTED_LEVELS, affordable):
-            tested = np.linspace(tested[0], tested[-1], min(_LEVELS, affordable))
+        # Values that were set on purpose come up more than once.
+        if len(tested) > min(_MOST_TESTED_LEVELS, affordable, len(values) / 2):
+            tested = _filling_levels(tested[0], tested[-1], affordable)
         grid_levels.append(given.get(column.name, tested))
     return grid_levels
+
+
+def round_levels(low: float, span: float, most_steps: int) -> Array:
+    """Round values that nearly fill a range."""
+    steps = 10.0 ** np.floor(np.log10(span / most_steps)) * np.array([1, 2, 2.5, 5, 10])
+    step = steps[steps >= 0.95 * span / most_steps][0]
+    first, last = np.ceil((low - _NEAR * span) / step), np.floor((low + (1 + _NEAR) * span) / step)
+    return np.array([float(f"{count * step:.14g}") for count in range(int(first), int(last) + 1)])
+
+
+def _filling_levels(low: float, high: float, most: int) -> Array:
+    """Round values, and each end of the range that none of them is near."""
+    if most < _STEPS + 3 or low == high:
+        return np.unique(np.linspace(low, high, most))
+    levels = round_levels(low, high - low, _STEPS)
+    return np.union1d(
+        levels, [end for end in (low, high) if np.abs(levels - end).min() > _NEAR * (high - low)]
+    )
 
 
 def _combinations(levels: Sequence[Array]) -> Array:

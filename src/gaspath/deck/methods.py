@@ -31,7 +31,7 @@ def fit_published(
         train, search, settings = fit_network, search_network, NetworkSettings()
     else:
         train, search, settings = fit_lssvm, search_lssvm, LssvmSettings()
-    history = ()
+    history: tuple[float, ...] = ()
     if method in ("ngo-lssvm", "pso-dnn"):
         settings, found = search(x, y, groups, seed)
         history = found.history

@@ -166,7 +166,7 @@ class Deck:
 
         ``engine`` takes the :meth:`engine_values` at ``x``, if they are at hand.
         """
-        known = np.isfinite(x).all(axis=1)
+        known = np.asarray(np.isfinite(x).all(axis=1))
         results = np.full((2, len(self.outputs), len(x)), np.nan)
         inside = np.zeros(len(x), bool)
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):

@@ -90,7 +90,7 @@ def _peel(
     slopes = candidate.spread / np.sqrt(sample.noise_shapes[:, 0])
     kept = np.arange(len(readings))
     peeled: list[int] = []
-    peeled_misses = []
+    peeled_misses: list[float] = []
     while True:
         diagonal = np.maximum(precision.diagonal()[kept], np.finfo(float).tiny)
         scores = np.abs(weights[kept]) / np.sqrt(diagonal)

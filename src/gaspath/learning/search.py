@@ -91,8 +91,8 @@ def northern_goshawk(
     for iteration in track(range(1, iterations + 1), "Goshawk search"):
         preys = (np.arange(population) + rng.integers(1, population, population)) % population
         intensities = rng.integers(1, 3, population)
-        strikes = rng.random(positions.shape)
-        chases = 1 + _CHASE_RADIUS * (1 - iteration / iterations) * rng.uniform(-1, 1, positions.shape)
+        strikes = rng.random((population, len(low)))
+        chases = 1 + _CHASE_RADIUS * (1 - iteration / iterations) * rng.uniform(-1, 1, strikes.shape)
         for bird, prey in enumerate(preys):
             if costs[prey] < costs[bird]:
                 direction = positions[prey] - intensities[bird] * positions[bird]
