@@ -324,13 +324,20 @@ def slow():
             yield (
                 size,
                 last["drift"][-1],
+                rms([result.table.frame["drift"].to_numpy()[-drifts[-10:].size :] - drifts[-10:].ravel()]),
                 first,
                 (last["status"] == "drift").mean(),
                 rms([quiet["drift"]]),
                 *alarms,
             )
 
-    header = ("injected [K]", "estimate [K]", "first reported", "share of last flight reported")
+    header = (
+        "injected [K]",
+        "last estimate [K]",
+        "error over the last 10 flights [K rms]",
+        "first reported",
+        "share of last flight reported",
+    )
     print_table(
         "Slow drift",
         (*header, "healthy moved [K]", "false drift or fault (samples)", "healthy engine_shift [%]"),

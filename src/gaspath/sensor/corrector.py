@@ -17,7 +17,7 @@ from gaspath.sensor.validity import Validity
 
 VALUES = ("predicted", "corrected", "conservative", "drift", "drift_low", "drift_high")
 # What the variance of slow errors grows by at the far end of the envelope's margin.
-_MARGIN_VARIANCE = 24.0
+_MARGIN_VARIANCE = 12.0
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Corrector:
         else:
             drift = self.network.estimate(memory, tick, reading, own[..., 0], point.position, counted)
             certain = xp.abs(drift) > self.network.detector.threshold
-        drift = withdraw(memory, drift, testimony, tick.elapsed * familiar, clock)
+        drift = withdraw(memory, drift, testimony, tick.elapsed, clock)
         # A large correction is reported even where it is not beyond doubt.
         drifting = xp.abs(drift) > xp.where(
             certain, self.filter.least_drift, xp.full_like(drift, self.bound / 2)

@@ -64,13 +64,15 @@ def withdraw(memory: Memory, drift: Any, testimony: Testimony, elapsed: Any, clo
 
     Wear can show in the target before the witnesses are sure of it. As they grow uneasy, the estimate goes
     back to what it was when they were last calm. If they stay so, what is left of one that lowers
-    the reading fades too, since the wear may be older than their unease.
+    the reading fades too, since the wear may be older than their unease. It never lowers the reading by more
+    than the present estimate would.
     """
     xp, calm = memory.xp, testimony.unease == 0.0
     anchor = memory.hold("anchor", calm, drift)
-    uneasy_for = memory.recur("uneasy_for", ~calm, elapsed * ~testimony.jumped * testimony.unease**2)
+    uneasy_for = memory.recur("uneasy_for", ~calm, elapsed * ~testimony.jumped * testimony.unease**3)
     anchor = xp.minimum(anchor, anchor * xp.exp(uneasy_for * (-1.0 / (SETTLING_SPANS * clock.span))))
-    return anchor + (1.0 - testimony.unease) ** 2 * (drift - anchor)
+    held = anchor + (1.0 - testimony.unease) ** 2 * (drift - anchor)
+    return xp.minimum(held, xp.maximum(drift, 0.0))
 
 
 @dataclass(frozen=True)
