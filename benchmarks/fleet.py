@@ -1,12 +1,13 @@
 """The fleet link on recorded flights, over loopback. It needs Linux, and Mosquitto for the comparisons."""
 
+import itertools
+import logging
 import os
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
 from functools import cache
-from itertools import count
 from pathlib import Path
 from unittest import mock
 
@@ -26,7 +27,8 @@ ENGINES = ("1", "2", "3", "4")
 OWN = {"EGT": " [degC]", "N1": " [%]", "N2": " [%]", "FF": " [lb/h]"}
 COLUMNS = {"time": " [s]", "TAT": " [degC]", "PT": " [mbar]"}
 COLUMNS |= {f"{name}_{engine}": unit for name, unit in OWN.items() for engine in ENGINES}
-_NUMBERS = count()
+CONTENTS = {"with the corrector's": True, "the source's": False}
+_NUMBERS = itertools.count()
 
 
 @cache
@@ -109,7 +111,7 @@ def wire():
     frame = recorded()[1]
 
     def rows(rig):
-        for corrected in (True, False):
+        for content, corrected in CONTENTS.items():
             ours = {}
             for batch in (20, 1024):
                 radio = Radio(rig.port)
@@ -122,7 +124,6 @@ def wire():
             for batch, part in ((1, stored[::16]), (20, stored), (1024, stored)):
                 peer[batch] = through_mosquitto(rig, part, batch, 20, count_bytes=True)[1] / len(part)
             for batch, size in ours.items():
-                content = "with the corrector's" if corrected else "the source's"
                 yield (
                     content,
                     batch,
@@ -151,13 +152,20 @@ def speed():
     model, frame = recorded()
     with new_rig() as rig:
         rig.serve()
-        stored, rates = send(rig, frame, 1024)[1], {}
-        for batch, ours, theirs in ((1, 1000, 3000), (20, 20_000, 20_000), (1024, len(frame), len(frame))):
-            peer = min(through_mosquitto(rig, stored[:theirs], batch, window)[0] for window in (4, 20, 200))
-            rates[batch] = ours / min(send(rig, frame[:ours], batch)[0] for _ in range(2)), theirs / peer
-        rows = [(batch, f"{a:,.0f}", f"{b:,.0f}", a / b, a / rates[1][1]) for batch, (a, b) in rates.items()]
-        header = ("batch", "gaspath", "Mosquitto", "ratio", "ratio to a message a sample")
-        print_table("Samples stored durably per second", header, rows)
+
+        def rates():
+            for content, corrected in CONTENTS.items():
+                stored, singly = send(rig, frame, 1024, corrected=corrected)[1], None
+                for batch, count in ((1, 1000), (20, 10_000), (1024, len(frame))):
+                    seconds = min(send(rig, frame[:count], batch, corrected=corrected)[0] for _ in range(2))
+                    peer = min(
+                        through_mosquitto(rig, stored[:count], batch, window)[0] for window in (4, 20, 200)
+                    )
+                    ours, theirs, singly = count / seconds, count / peer, singly or count / peer
+                    yield content, batch, f"{ours:,.0f}", f"{theirs:,.0f}", ours / theirs, ours / singly
+
+        header = ("columns", "batch", "gaspath", "Mosquitto", "ratio", "ratio to a message a sample")
+        print_table("Samples stored durably per second", header, rates())
 
         def commands():
             for size in (1200, len(frame), 10 * len(frame)):
@@ -208,4 +216,5 @@ def dashboard():
 
 
 if __name__ == "__main__":
+    logging.getLogger("gaspath.fleet").setLevel(logging.ERROR)
     run_parts(faults, refusals, wire, speed, engines, dashboard)

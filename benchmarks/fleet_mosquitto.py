@@ -3,6 +3,7 @@
 import getpass
 import json
 import shutil
+import socket
 import sqlite3
 import subprocess
 import tempfile
@@ -23,7 +24,6 @@ cafile {station}/authority.pem
 certfile {station}/station.pem
 keyfile {station}/station.pem
 require_certificate true
-use_identity_as_username false
 allow_anonymous true
 set_tcp_nodelay true
 max_inflight_messages {window}
@@ -41,7 +41,7 @@ def _client(name, edge_folder, port, **options):
     client.tls_set_context(Credentials.load(edge_folder).context())
     client.max_inflight_messages = 0
     client.connect("127.0.0.1", port)
-    client.socket().setsockopt(6, 1, 1)  # TCP_NODELAY
+    client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return client
 
 
@@ -79,7 +79,8 @@ def through_mosquitto(rig, frame, batch, window, *, count_bytes=False):
     folder, port = Path(tempfile.mkdtemp(dir=rig.folder)), free_port()
     settings = {"user": getpass.getuser(), "station": rig.station.folder, "folder": folder}
     (folder / "conf").write_text(_CONFIG.format(port=port, window=window, **settings))
-    broker = subprocess.Popen([shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", folder / "conf"])
+    program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
+    broker = subprocess.Popen([program, "-c", folder / "conf"], stderr=subprocess.DEVNULL)
     stored, ready, radio = PROCESSES.Value("q", 0, lock=False), PROCESSES.Event(), Radio(port)
     try:
         until(lambda: answers(port))

@@ -2,10 +2,13 @@
 
 import datetime
 import os
+from unittest import mock
 
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from gaspath import load
@@ -186,3 +189,37 @@ def test_a_source_without_time_or_units(ground, flight, tmp_path):
     assert ground.stored()[:, :4].equals(bare)
     expected = model.correct(logs[6][100:])["corrected [degC]"]
     np.testing.assert_allclose(ground.stored()["corrected [degC]"][100:], expected, atol=1e-8)
+
+
+ODD_LINES = [
+    "",
+    ",,,",
+    "# a,1,2,3",
+    "a,1,2",
+    "a,1,2,3,4",
+    "a,1,x,3",
+    "a,,2,3",
+    "a,1, 2,",
+    'a,1,"2",3',
+    "7,1,nan,1e3",
+]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 150), st.sampled_from(ODD_LINES) | st.text(',"#1.e-a ', max_size=9)),
+        max_size=3,
+    )
+)
+def test_many_lines_at_once_read_as_they_do_one_by_one(changes):
+    lines = [f"taxi,{n},{500 + n / 7},{n % 3 or ''}" for n in range(200)]
+    for place, line in changes:
+        lines.insert(45 + place, line)
+    data = "\n".join(["phase,time,EGT,slow", *lines]).encode()
+    at_once = read([data], numbers=("EGT",))
+    with mock.patch("gaspath.fleet.edge.lines._MANY_LINES", 1000):
+        one_by_one = read([data], numbers=("EGT",))
+    assert_frame_equal(at_once[0], one_by_one[0], check_exact=True)
+    assert at_once[2] == one_by_one[2]
+    assert len(at_once[0]) >= 200

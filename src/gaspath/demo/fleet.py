@@ -2,7 +2,6 @@
 
 import logging
 import queue
-import shutil
 import threading
 import time
 from collections.abc import Callable, Sized
@@ -65,11 +64,6 @@ def run(folder: Path) -> list[Chapter]:
     write_table(_log(flights[-1][_DRIFTER]), folder / "flight.csv")
 
     home = folder / "demo-station"
-    if (home / "station.toml").exists():
-        with fleet.Station.open(home) as earlier:
-            if not earlier.settings.simulated:
-                raise GaspathError(f"{home} is a station in real use. Give the demo another folder.")
-        shutil.rmtree(home)
     with fleet.Station.create(home, simulated=True) as station:
         for name in _ENGINES:
             station.enroll(name, home / "on-board" / name)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -18,7 +19,9 @@ from gaspath.files.table import Table
 from gaspath.fleet.edge.headers import SETTLING_ROWS, Header, Needs, study
 from gaspath.fleet.samples import Samples, texts
 
-_FIRST_LOOK = 40
+_FIRST_LOOK, _MANY_LINES = 40, 100
+_Cut = tuple[dict[str, Any], list[int], list[int]]
+"""The cells of the lines that have the header's width, by column; those lines' indices; and the others'."""
 
 
 @dataclass(frozen=True)
@@ -93,10 +96,9 @@ class LineReader(msgspec.Struct):
         """The samples, and the indices of the malformed lines."""
         header = self.header
         assert header is not None
-        rows, places, bad = _split(lines, header)
-        if not rows:
+        cells, places, bad = _regular(lines, header) or _split(lines, header)
+        if not places:
             return None, bad
-        cells = dict(zip(header.names, zip(*rows, strict=True), strict=True))
         given = {header.blank.find(name): unit for name, unit in (needs.units or {}).items()}
         units, time_column = header.units | given, needs.time_column(header.blank)
         strict = {found for name in needs.numbers for found in matching(name, header.names)}
@@ -104,7 +106,7 @@ class LineReader(msgspec.Struct):
             name: _numbers(cells[name], header.decimal_mark) for name in cells if name not in header.stamps
         }
 
-        time, time_unit = np.zeros(len(rows)), units.get(time_column or "")
+        time, time_unit = np.zeros(len(places)), units.get(time_column or "")
         if time_column in header.stamps:
             time, time_unit = self._seconds(time_column, cells[time_column], time_unit), "s"
         elif time_column:
@@ -157,8 +159,28 @@ def _cells(line: str, header: Header) -> list[str]:
         return []
 
 
-def _split(lines: list[str], header: Header) -> tuple[list[list[str]], list[int], list[int]]:
-    """The cells of the lines that have the header's width, their indices, and those of the other lines."""
+def _regular(lines: list[str], header: Header) -> _Cut | None:
+    """Many lines through Polars' parser, unless any of them needs a closer look."""
+    if len(lines) < _MANY_LINES or header.pattern or header.decimal_mark == ",":
+        return None
+    text, separators = "\n".join(["", *lines, ""]), len(header.names) - 1
+    odd = ('"', "\0", *(f"\n{sign}" for sign in COMMENT), f"\n{header.character * separators}\n")
+    # Polars refuses a line that is too wide, so with the right total none is too narrow.
+    if text.count(header.character) != separators * len(lines) or any(part in text for part in odd):
+        return None
+    numeric = set(header.values) - set(header.identifiers)
+    schema = {name: pl.Float64 if name in numeric else pl.String for name in header.names}
+    try:
+        frame = pl.read_csv(text[1:].encode(), has_header=False, separator=header.character, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    cells = {
+        one.name: one.to_numpy() if one.name in numeric else one.fill_null("").to_list() for one in frame
+    }
+    return (cells, list(range(len(lines))), []) if len(frame) == len(lines) else None
+
+
+def _split(lines: list[str], header: Header) -> _Cut:
     rows, places, bad = [], [], []
     width, nothing = len(header.names), f" \t\x1a{header.character}"
     for index, line in enumerate(lines):
@@ -172,11 +194,13 @@ def _split(lines: list[str], header: Header) -> tuple[list[list[str]], list[int]
             cells = [*cells, *[""] * (width - len(cells))][:width]
         rows.append(cells)
         places.append(index)
-    return rows, places, bad
+    return dict(zip(header.names, zip(*rows, strict=True), strict=False)), places, bad
 
 
-def _numbers(cells: Sequence[str], decimal_mark: str) -> tuple[Array, Array]:
+def _numbers(cells: Sequence[str] | Array, decimal_mark: str) -> tuple[Array, Array]:
     """The cells as numbers, NaN where missing or unread, and which were unread."""
+    if isinstance(cells, np.ndarray):
+        return cells, np.zeros(len(cells), bool)
     if decimal_mark != ",":
         with suppress(ValueError):
             return np.array([cell or "nan" for cell in cells], float), np.zeros(len(cells), bool)

@@ -214,6 +214,8 @@ class _Lines:
             lines[0], self.overrun = lines[0] and b"\0", False
         if len(self.rest) > LINE_BYTES:
             self.rest, self.overrun = b"\0", True
+        if lines and max(map(len, lines)) <= LINE_BYTES and (text := b"\n".join(lines)).isascii():
+            return text.decode().split("\n")
         return [_decode(line) if len(line) <= LINE_BYTES else "\0" for line in lines]
 
 
