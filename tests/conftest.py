@@ -13,6 +13,13 @@ import pytest
 from gaspath.cli.main import main
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each folder's tests in one worker, which then fits their shared models once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 def unavailable(reason):
     """Skip for want of something outside the repository; in CI that is a failure."""
     if os.environ.get("CI"):
