@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
+from gaspath.control.flights import SETTLED
 from gaspath.control.forms import REGULATORS, Form
 from gaspath.control.loading import load_plant
 from gaspath.control.loop import Loop, adapted, surveyed
@@ -41,10 +42,13 @@ class Evidence:
     @property
     def summary(self) -> str:
         tuned = self.tuned
+        settling = f"settles in {tuned.settling_ratio:.2g} times the time"
+        if not any(quality.settling for quality in tuned.qualities[: len(ORDINARY_MOVES)]):
+            settling = f"stays within ±{SETTLED}%"
         return (
-            f"Rotor speed strays {tuned.peak_ratio:.2f} times as far as under the standard PI, and settles "
-            f"in {tuned.settling_ratio:.2f} times the time. The worst margins over every trim and amplitude "
-            f"are {tuned.margins.phase:.1f}° and {tuned.margins.gain:.1f} dB."
+            f"Rotor speed strays {tuned.peak_ratio:.2f} times as far as under the standard PI, and "
+            f"{settling}. The worst margins over every trim and amplitude are "
+            f"{tuned.margins.phase:.1f}° and {tuned.margins.gain:.1f} dB."
         )
 
     @property

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numba
+import numba.extending
 import numpy as np
 
 from gaspath.control import scalars
@@ -71,6 +72,20 @@ def _compiled_for(*arguments: Any) -> Callable[[Callable[..., Any]], Callable[..
         return dispatcher
 
     return decorate
+
+
+def _uncounted(typing_context: Any, array: Any) -> Any:
+    """The array without its reference count, which every step would update and all threads contend for."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), generate
+
+
+_borrowed: Any = numba.extending.intrinsic(_uncounted)
 
 
 @cache
@@ -192,7 +207,7 @@ def close_loop(
     commands: Array,
 ) -> None:
     """Fly each scenario from its trim. ``lengths`` gets the steps flown, fewer where the engine failed."""
-    law = laws[0]
+    law, parameters, states, noise = laws[0], _borrowed(parameters), _borrowed(states), _borrowed(noise)
     for number in range(len(runs)):
         run, knots, state = runs[number], scenarios[number], states[number]
         rig, inputs, outputs, hardware, now = run.rig, run.inputs, run.outputs, run.hardware, run.now
