@@ -115,8 +115,9 @@ def wire():
             ours = {}
             for batch in (20, 1024):
                 radio = Radio(rig.port)
-                # A live agent reports once a minute, which is after 12 batches.
-                with radio.running() as port, mock.patch("gaspath.fleet.protocol.TRANSFERS_AT_ONCE", 12):
+                # A live agent sends each batch by itself, and reports once a minute, which is after 12.
+                live = {"BATCHES_AT_ONCE": 1, "TRANSFERS_AT_ONCE": 12}
+                with radio.running() as port, mock.patch.multiple("gaspath.fleet.protocol", **live):
                     stored = send(rig, frame, batch, url=f"https://127.0.0.1:{port}", corrected=corrected)[1]
                 ours[batch] = radio.carried / len(frame)
             # A message a sample costs the same whichever are sent, so a spread of them stands for all.
@@ -156,7 +157,7 @@ def speed():
         def rates():
             for content, corrected in CONTENTS.items():
                 stored, singly = send(rig, frame, 1024, corrected=corrected)[1], None
-                for batch, count in ((1, 1000), (20, 10_000), (1024, len(frame))):
+                for batch, count in ((1, 1500), (20, 16_000), (1024, len(frame))):
                     seconds = min(send(rig, frame[:count], batch, corrected=corrected)[0] for _ in range(2))
                     peer = min(
                         through_mosquitto(rig, stored[:count], batch, window)[0] for window in (4, 20, 200)
@@ -168,8 +169,8 @@ def speed():
         print_table("Samples stored durably per second", header, rates())
 
         def commands():
-            for size in (1200, len(frame), 10 * len(frame)):
-                name, source = f"C{size}-1", fleet_faults.written(rig, pl.concat([frame] * 10)[:size])
+            for size in (1200, 16_000, 160_000):
+                name, source = f"C{size}-1", fleet_faults.written(rig, pl.concat([frame] * 3)[:size])
                 rig.station.enroll(name, rig.folder / name)
                 run = (
                     "edge",
@@ -186,7 +187,7 @@ def speed():
                 yield f"{size:,}", *timed_command(*run), *timed_command(*out)
 
         header = ("samples", "`edge run` [s]", "[MB]", "`ground export` [s]", "[MB]")
-        print_table("Commands, start-up included", header, commands())
+        print_table("Commands, start-up included", header, list(commands()))
 
 
 def engines():

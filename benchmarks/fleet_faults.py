@@ -85,7 +85,7 @@ def crashes(rig, model, frame, kills):
 def outages(rig, model, frame, count):
     """The link is down at the start, and goes down again and again while the backlog drains."""
     rig.serve()
-    radio, seen = Radio(rig.port, up=False), 0
+    radio, seen = Radio(rig.port, 0.05, up=False), 0
     with radio.running() as port:
         agent = rig.agent(written(rig, frame), "--model", model, "--batch-size", 32, port=port)
         while seen < count and rig.samples() < len(frame):

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 import psutil
 
-from gaspath.fleet.ground.intake import store_batch, store_report
+from gaspath.fleet.ground.intake import store_batches, store_report
 from gaspath.fleet.packing import pack
 from gaspath.fleet.protocol import Event, Report
 
@@ -88,7 +88,7 @@ def large_store(rig, batch, samples):
         engine, outbox = station.engine(f"E{number}").id, secrets.token_hex(8)
         for index in range(share):
             flown = replace(batch, flight=index // _FLIGHT_BATCHES + 1)
-            store_batch(station.database, engine, outbox, index * len(batch), body, flown)
+            store_batches(station.database, engine, outbox, index * len(batch), [(body, flown)])
         for _ in range(share // 50 + 1):
             events = [
                 Event(secrets.token_hex(8), time.time(), "drift", "The sensor reads low.") for _ in range(20)

@@ -40,7 +40,7 @@ def test_crashes_of_either_side(trial, database):
 
 @linux
 def test_outages(trial):
-    assert trial("outages", 8, 3) == 3
+    assert trial("outages", 40, 3) == 3
 
 
 @linux
@@ -59,10 +59,10 @@ def test_at_the_cap_a_gap_is_recorded_and_events_overtake_the_backlog(
 ):
     from gaspath.fleet.ground import intake
 
-    arrivals, store = [], intake.store_batch
+    arrivals, store = [], intake.store_batches
     monkeypatch.setattr(
         intake,
-        "store_batch",
+        "store_batches",
         lambda *given: (arrivals.append(engine_view(ground.station, "E1")), store(*given))[1],
     )
     agent, log = live(model=model_file(), cap=0.01, batch_size=100), flight(1, rows=1200, drift=20)
@@ -156,8 +156,8 @@ def test_a_killed_agent_has_committed_its_stream_before_any_batch_was_due(ground
 def test_an_agent_restored_from_a_copy_loses_nothing(ground, flight):
     ground.send(flight(1))
     shutil.copytree(ground.edge(), ground.folder / "copy")
-    for seed in (2, 2, 3):
+    for log in (flight(2), flight(2), pl.concat([flight(2)[:300], flight(3)])):
         shutil.copytree(ground.folder / "copy", ground.edge(), dirs_exist_ok=True)
-        assert ground.send(flight(seed)).trouble == ""
+        assert ground.send(log, batch_size=100).trouble == ""
     assert ground.stored()[:, :5].equals(pl.concat([flight(1), flight(2), flight(3)]))
     assert ground.stored()["flight"].unique().to_list() == [1, 2, 3]

@@ -121,10 +121,11 @@ def test_another_engines_certificate_reaches_neither_data_nor_models(ground, ref
         ([bytes(2**20)] * 3, {}, 413, "more than 2,097,152 bytes"),
         (b"x", {"total": 10**9}, 413, "more than 2,097,152 bytes"),
         (b"\x01" + zlib.compress(bytes(10**8)), {}, 413, "unpacks to more than"),
-        (BODY[:-3], {}, 400, "damaged"),
+        (BODY * 257, {}, 413, "more than 256 batches"),
+        (BODY + BODY[:-3], {}, 400, "damaged"),
         (BODY, {"offset": "x"}, 400, "offset"),
     ],
-    ids=["large", "large in chunks", "large in pieces", "large unpacked", "damaged", "bad address"],
+    ids=["large", "large in chunks", "large in pieces", "large unpacked", "many", "damaged", "bad address"],
 )
 def test_an_oversized_or_damaged_batch(ground, refusing, content, query, status, cause):
     with ground.client() as client:

@@ -46,10 +46,11 @@ def test_a_batch_is_stored_once_however_often_it_comes(any_ground):
                 for _ in range(4)
             ]
             assert [one.result().status_code for one in sent] == [204] * 4
+        assert client.put(f"{OUTBOX}/27", content=body(range(27, 30)) + body([30]) + body([31])).is_success
         for first in (0, 29):
             assert client.put(f"{OUTBOX}/{first}", content=body([7, 7, 7])).status_code == 409
-    assert any_ground.stored()["EGT [K]"].to_list() == list(range(30))
-    assert any_ground.station.engine("E1").samples == 30
+    assert any_ground.stored()["EGT [K]"].to_list() == list(range(32))
+    assert any_ground.station.engine("E1").samples == 32
 
 
 def test_pieces_count_only_once_they_are_all_there(any_ground):

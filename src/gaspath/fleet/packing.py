@@ -13,7 +13,7 @@ import numpy as np
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
-from gaspath.fleet.protocol import COLUMNS, UNPACKED_BYTES, Count, Text, Version
+from gaspath.fleet.protocol import BATCHES_AT_ONCE, COLUMNS, UNPACKED_BYTES, Count, Text, Version
 from gaspath.fleet.samples import RESULTS, Batch, Samples, is_text, texts
 from gaspath.sensor.status import STATUSES
 
@@ -21,6 +21,7 @@ FORMAT = 1
 # Six decimals suit seconds since 1970, which nine would take past the whole numbers of a float.
 _DECIMALS = (6, 9)
 _RAW = 0
+_TOO_LARGE = f"The request unpacks to more than {UNPACKED_BYTES:,} bytes."
 
 
 class TooLargeError(GaspathError):
@@ -78,21 +79,39 @@ def pack(batch: Batch) -> bytes:
 
 
 def unpack(body: bytes) -> Batch:
-    """The batch in ``body``, which may come from anyone."""
-    if body[:1] != bytes([FORMAT]):
-        raise GaspathError(f"The batch is not in format {FORMAT}. If the agent is newer, upgrade the ground.")
-    try:
-        inflater = zlib.decompressobj()
-        data = inflater.decompress(body[1:], UNPACKED_BYTES + 1)
-        if len(data) > UNPACKED_BYTES:
-            raise TooLargeError(f"The batch unpacks to more than {UNPACKED_BYTES:,} bytes.")
-        if not inflater.eof or inflater.unused_data:
-            raise ValueError("it is cut off, or runs on")
-        return _batch(msgspec.msgpack.decode(data, type=_Packed))
-    except TooLargeError:
-        raise
-    except (zlib.error, msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise GaspathError(f"The batch is damaged: {error}.") from error
+    return unpack_all(body)[0][1]
+
+
+def unpack_all(body: bytes) -> list[tuple[bytes, Batch]]:
+    """The bytes and the contents of each of the batches that follow one another in an untrusted ``body``."""
+    found: list[tuple[bytes, Batch]] = []
+    room = UNPACKED_BYTES
+    while body or not found:
+        if body[:1] != bytes([FORMAT]):
+            raise GaspathError(
+                f"The batch is not in format {FORMAT}. If the agent is newer, upgrade the ground."
+            )
+        if len(found) == BATCHES_AT_ONCE:
+            raise TooLargeError(f"The request has more than {BATCHES_AT_ONCE} batches.")
+        try:
+            inflater = zlib.decompressobj()
+            data = inflater.decompress(body[1:], room + 1)
+            if len(data) > room:
+                raise TooLargeError(_TOO_LARGE)
+            if not inflater.eof:
+                raise ValueError("it is cut off")
+            packed = msgspec.msgpack.decode(data, type=_Packed)
+            # Empty cells take one bit here, and eight bytes once they are read.
+            room -= max(len(data), 8 * len(packed.decimals) * packed.rows)
+            if room < 0:
+                raise TooLargeError(_TOO_LARGE)
+            found.append((body[: len(body) - len(inflater.unused_data)], _batch(packed)))
+        except TooLargeError:
+            raise
+        except (zlib.error, msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise GaspathError(f"The batch is damaged: {error}.") from error
+        body = inflater.unused_data
+    return found
 
 
 def _as_whole(numbers: Array) -> tuple[Array, Array, Array]:
@@ -110,8 +129,6 @@ def _as_whole(numbers: Array) -> tuple[Array, Array, Array]:
 
 
 def _numbers(packed: _Packed, count: int) -> Array:
-    if 8 * count * packed.rows > UNPACKED_BYTES:
-        raise TooLargeError(f"The batch's numbers unpack to more than {UNPACKED_BYTES:,} bytes.")
     if not (
         len(packed.decimals) == len(packed.steps) == count and set(packed.decimals) <= {_RAW, *_DECIMALS}
     ):

@@ -72,6 +72,7 @@ class Forwarder(threading.Thread):
         self._transfers: deque[tuple[int, float]] = deque(maxlen=protocol.TRANSFERS_AT_ONCE)
         self._offered, self._fetched, self._download = 0, (0, 0.0), (0, bytearray())
         self._piece, self._offset, self._pause = protocol.BATCH_BYTES, 0, _FIRST_PAUSE
+        self._sending, self._at_once = list[Packet](), protocol.BATCHES_AT_ONCE
         self._warn = Warnings()
 
     def nudge(self) -> None:
@@ -132,7 +133,8 @@ class Forwarder(threading.Thread):
 
     def _step(self, client: httpx.Client) -> None:
         self._wake.clear()
-        nudges, (events, packet) = self._nudges, self._outbox.waiting()
+        nudges, (events, packets) = self._nudges, self._outbox.waiting(0 if self._sending else self._at_once)
+        self._sending = self._sending or packets
         status = msgspec.structs.replace(self._status(), backlog=self._outbox.backlog)
         if events or self._report_is_due(status):
             self._report(client, status, events)
@@ -142,8 +144,8 @@ class Forwarder(threading.Thread):
             self._fetch_model(client, status)
         else:
             self.tried.set()
-        if packet:
-            self._upload(client, packet)
+        if self._sending:
+            self._upload(client, self._sending)
         elif not fetching:
             self._caught_up, self._pause = nudges, _FIRST_PAUSE
             self._wake.wait(self._contact_at + _IDLE_SECONDS - time.monotonic())
@@ -183,29 +185,35 @@ class Forwarder(threading.Thread):
             self._pause, self._carried_at = _FIRST_PAUSE, time.monotonic()
         return response
 
-    def _upload(self, client: httpx.Client, packet: Packet) -> None:
-        """Send a batch, or its next piece."""
-        piece, start = packet.body[self._offset : self._offset + self._piece], time.monotonic()
-        whole, path = len(piece) == len(packet.body), f"/batches/{self._outbox.name}/{packet.first}"
-        query = None if whole else {"offset": self._offset, "total": len(packet.body)}
+    def _upload(self, client: httpx.Client, packets: list[Packet]) -> None:
+        """Send these batches in one request, so that a backlog does not pay a round trip for each."""
+        body = b"".join(packet.body for packet in packets)
+        piece, start = body[self._offset : self._offset + self._piece], time.monotonic()
+        whole, path = len(piece) == len(body), f"/batches/{self._outbox.name}/{packets[0].first}"
+        query = None if whole else {"offset": self._offset, "total": len(body)}
         response = self._piece_of(len(piece), lambda: client.put(path, content=piece, params=query))
         if response.status_code in (HTTPStatus.CONFLICT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE):
             self._offset = 0
-            if response.status_code == HTTPStatus.CONFLICT:
+            if response.status_code == HTTPStatus.CONFLICT and len(packets) > 1:
+                # The ground may have the first few as they are here.
+                self._sending, self._at_once = [], 1
+            elif response.status_code == HTTPStatus.CONFLICT:
                 self._warn(
                     "The ground has other samples under this outbox's name, as after restoring a copy of it."
                 )
                 self._outbox.rename()
+                self._at_once = protocol.BATCHES_AT_ONCE
             self._stopping.wait(_FIRST_PAUSE)
             return
         self._checked(response)
-        if response.status_code == HTTPStatus.ACCEPTED and self._offset + len(piece) < len(packet.body):
+        if response.status_code == HTTPStatus.ACCEPTED and self._offset + len(piece) < len(body):
             self._offset += len(piece)
             return
         self._offset = 0
         if response.status_code != HTTPStatus.NO_CONTENT:
             raise _BusyError(f"the ground answered {response.status_code}, which acknowledges nothing")
-        self._outbox.sent(packet)
+        self._outbox.sent(packets)
+        self._sending = []
         self._offered = int(response.headers.get(MODEL_HEADER, 0))
         if whole:
             self._transfers.append((len(piece), round(time.monotonic() - start, 4)))

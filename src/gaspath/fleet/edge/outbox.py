@@ -4,6 +4,7 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import msgspec
 
 from gaspath.core.errors import GaspathError
 from gaspath.fleet.edge.sources import STREAM, Place
-from gaspath.fleet.protocol import EVENTS_AT_ONCE, Event
+from gaspath.fleet.protocol import BATCH_BYTES, EVENTS_AT_ONCE, Event
 
 FORMAT = 1
 _MOST_EVENTS, _MOST_PLACES = 10_000, 10_000
@@ -21,7 +22,7 @@ _TABLES = f"""
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE places (number INTEGER PRIMARY KEY, place BLOB NOT NULL);
-CREATE TABLE batches (first INTEGER PRIMARY KEY, samples INTEGER NOT NULL, body BLOB NOT NULL);
+CREATE TABLE batches (first INTEGER PRIMARY KEY, samples INTEGER, weight INTEGER, body BLOB);
 CREATE TABLE events (number INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, event BLOB NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -32,6 +33,8 @@ class Packet(NamedTuple):
     first: int
     """How many samples this outbox numbered before the batch's first."""
     samples: int
+    weight: int
+    """No less than its unpacked size."""
     body: bytes
 
     @property
@@ -120,7 +123,9 @@ class Outbox:
                     "DELETE FROM places WHERE number > ? AND number <= ?",
                     (STREAM, place.number - _MOST_PLACES),
                 )
-                db.executemany("REPLACE INTO batches VALUES (?, ?, ?)", [*sealed, *filter(None, [growing])])
+                db.executemany(
+                    "REPLACE INTO batches VALUES (?, ?, ?, ?)", [*sealed, *filter(None, [growing])]
+                )
                 if events:
                     db.executemany(
                         "INSERT INTO events (kind, event) VALUES (?, ?)",
@@ -148,24 +153,28 @@ class Outbox:
         self._db.execute("DELETE FROM batches WHERE first < ?", (self._sent_below,))
         self._db.execute("DELETE FROM events WHERE number <= ?", (self._events_sent,))
 
-    def waiting(self) -> tuple[dict[int, Event], Packet | None]:
-        """The oldest events, by their numbers, and the oldest batch that the ground does not have."""
+    def waiting(self, most: int) -> tuple[dict[int, Event], list[Packet]]:
+        """One request's worth of the oldest events, by their numbers, and of the oldest batches."""
+        packets, weight = list[Packet](), 0
         with self._lock:
             events = self._db.execute(
                 "SELECT number, event FROM events WHERE number > ? ORDER BY number LIMIT ?",
                 (self._events_sent, EVENTS_AT_ONCE),
             ).fetchall()
-            batch = self._db.execute(
-                "SELECT * FROM batches WHERE first >= ? AND first < ? ORDER BY first LIMIT 1",
-                (self._sent_below, self._sealed_below),
-            ).fetchone()
-        decoded = {number: msgspec.msgpack.decode(event, type=Event) for number, event in events}
-        return decoded, batch and Packet(*batch)
+            query = "SELECT * FROM batches WHERE first >= ? AND first < ? ORDER BY first LIMIT ?"
+            with closing(self._db.execute(query, (self._sent_below, self._sealed_below, most))) as rows:
+                for packet in map(Packet._make, rows):
+                    weight += packet.weight
+                    if packets and weight > BATCH_BYTES // 2:
+                        break
+                    packets.append(packet)
+        return {number: msgspec.msgpack.decode(event, type=Event) for number, event in events}, packets
 
-    def sent(self, packet: Packet) -> None:
+    def sent(self, packets: Sequence[Packet]) -> None:
         with self._lock:
-            self._sent_below, self.untidy = packet.first + 1, True
-            self.backlog, self.size = self.backlog - packet.samples, self.size - packet.size
+            self._sent_below, self.untidy = packets[-1].first + 1, True
+            self.backlog -= sum(packet.samples for packet in packets)
+            self.size -= sum(packet.size for packet in packets)
 
     def sent_events(self, number: int) -> None:
         with self._lock:

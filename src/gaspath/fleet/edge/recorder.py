@@ -18,7 +18,7 @@ from gaspath.fleet.samples import Batch, join
 from gaspath.fleet.service import Warnings, log
 
 # A batch is sealed at this unpacked size, which leaves room under the ground's limit for one more row.
-_BATCH_WEIGHT = 2**19
+_BATCH_WEIGHT, _FIXED_WEIGHT = 2**19, 1000
 # What waits in memory while the disk takes nothing.
 _HELD_BYTES, _HELD_EVENTS = 16 * 2**20, 1000
 
@@ -130,7 +130,12 @@ class Recorder:
         return True
 
     def _packet(self) -> Packet | None:
-        return Packet(self._first, self._rows, pack(join(self._growing))) if self._growing else None
+        if not self._growing:
+            return None
+        batch = join(self._growing)
+        labels = "".join([*batch.samples.columns, *batch.samples.units.values()])
+        weight = self._weight + 4 * len(labels) + 16 * len(batch.samples.columns) + _FIXED_WEIGHT
+        return Packet(self._first, self._rows, weight, pack(batch))
 
     def _leave_out(self, batch: Batch) -> None:
         progress, times = self.progress, batch.samples.time

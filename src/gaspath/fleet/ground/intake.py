@@ -2,6 +2,8 @@
 
 import secrets
 import time
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +34,9 @@ _LAST_FLIGHT = (
 _ADD_SAMPLES = (
     sa.update(engines).filter_by(id=bindparam("row")).values(samples=engines.c.samples + bindparam("added"))
 )
-_SET_OUTBOX, _SET_FLIGHT = (sa.update(table).filter_by(id=bindparam("row")) for table in (outboxes, flights))
+_SET_ENGINE, _SET_OUTBOX, _SET_FLIGHT = (
+    sa.update(table).filter_by(id=bindparam("row")) for table in (engines, outboxes, flights)
+)
 _ADD_BATCH = sa.insert(batches)
 
 
@@ -44,8 +48,14 @@ class ConflictError(GaspathError):
     """Other samples are stored under these numbers."""
 
 
-class _StoredAlready(Exception):
-    """Undoes the transaction of a batch that came twice."""
+class _Arrival(NamedTuple):
+    first: int
+    body: bytes
+    batch: Batch
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.batch)
 
 
 class Caller(NamedTuple):
@@ -77,19 +87,29 @@ def identify(database: Database, serial: str) -> Caller:
     return Caller(row.id, row.name, row.published)
 
 
-def store_batch(database: Database, engine: int, outbox: str, first: int, body: bytes, batch: Batch) -> bool:
-    """Commit a batch. False if these very bytes were stored before."""
-    now, latest = time.time(), _latest(batch)
-    shown = {"drift": latest["drift"], "unit": batch.unit and one_line(batch.unit)} if latest else {}
-    try:
-        with database.write() as db:
-            db.execute(_ADD_SAMPLES, {"row": engine, "added": len(batch), "last_contact": now, **shown})
-            box = _claim(db, engine, outbox, first, body, batch)
-            db.execute(_ADD_BATCH, {"outbox": box, "first": first, "samples": len(batch), "body": body})
-            _extend_flight(db, engine, box, first, batch, {"received": now, "model": batch.model, **latest})
-    except _StoredAlready:
-        return False
-    return True
+def store_batches(
+    database: Database, engine: int, outbox: str, first: int, sent: Sequence[tuple[bytes, Batch]]
+) -> int:
+    """Commit batches that follow one another, and return how many of their samples were new."""
+    arrivals, now = list[_Arrival](), time.time()
+    for body, batch in sent:
+        first += batch.skipped if arrivals else 0
+        arrivals.append(_Arrival(first, body, batch))
+        first += len(batch)
+    with database.write() as db:
+        db.execute(_SET_ENGINE, {"row": engine, "last_contact": now})
+        box, new = _claim(db, engine, outbox, arrivals)
+        if not new:
+            return 0
+        rows = [
+            {"outbox": box, "first": one.first, "samples": len(one.batch), "body": one.body} for one in new
+        ]
+        db.execute(_ADD_BATCH, rows)
+        shown: dict[str, Any] = {"row": engine, "added": sum(len(one.batch) for one in new)}
+        for _, flight in groupby(new, lambda one: one.batch.flight):
+            shown |= _extend_flight(db, engine, box, list(flight), now)
+        db.execute(_ADD_SAMPLES, shown)
+    return shown["added"]
 
 
 def store_report(database: Database, engine: int, report: Report) -> None:
@@ -122,51 +142,51 @@ def _add_event(db: sa.Connection, engine: int, event: Event) -> None:
         db.execute(sa.update(engines).filter_by(id=engine).values(lost=engines.c.lost + event.samples))
 
 
-def _claim(db: sa.Connection, engine: int, outbox: str, first: int, body: bytes, batch: Batch) -> int:
-    """The outbox's id, with the batch's sample numbers taken."""
-    end = first + len(batch)
+def _claim(
+    db: sa.Connection, engine: int, outbox: str, arrivals: list[_Arrival]
+) -> tuple[int, list[_Arrival]]:
+    """The outbox's id, and the batches that are not stored yet, with their sample numbers taken."""
     box = db.execute(_OUTBOX, {"engine": engine, "name": outbox}).first()
     if box is None:
-        added = sa.insert(outboxes).values(engine=engine, name=outbox, next=end).returning(outboxes.c.id)
-        return db.execute(added).scalar_one()
-    if first < box.next:
-        if db.scalar(sa.select(batches.c.body).filter_by(outbox=box.id, first=first)) == body:
-            raise _StoredAlready
-        raise ConflictError(f"Other samples are stored from number {first} of this outbox.")
-    if (missing := first - batch.skipped - box.next) > 0:
-        text = (
-            f"{missing:,} samples that the agent has sent are not in this store, as after restoring a backup."
-        )
-        note(db, engine, "gap", text, missing)
-    db.execute(_SET_OUTBOX, {"row": box.id, "next": end})
-    return box.id
+        added = sa.insert(outboxes).values(engine=engine, name=outbox, next=arrivals[-1].end)
+        return db.execute(added.returning(outboxes.c.id)).scalar_one(), arrivals
+    new = [one for one in arrivals if one.first >= box.next]
+    for one in arrivals[: len(arrivals) - len(new)]:
+        if db.scalar(sa.select(batches.c.body).filter_by(outbox=box.id, first=one.first)) != one.body:
+            raise ConflictError(f"Other samples are stored from number {one.first} of this outbox.")
+    if new:
+        db.execute(_SET_OUTBOX, {"row": box.id, "next": new[-1].end})
+        if (missing := new[0].first - new[0].batch.skipped - box.next) > 0:
+            text = (
+                f"{missing:,} samples that the agent sent are not in this store, as after restoring a backup."
+            )
+            note(db, engine, "gap", text, missing)
+    return box.id, new
 
 
 def _extend_flight(
-    db: sa.Connection, engine: int, box: int, first: int, batch: Batch, values: dict[str, Any]
-) -> None:
-    last = db.execute(_LAST_FLIGHT, {"engine": engine}).first()
-    same = last if last and (last.outbox, last.number_on_board) == (box, batch.flight) else None
-    seen = {*batch.results.get("status", ()), same and same.status} - {""}
-    values |= {"next": first + len(batch), "status": max(seen, key=_GRAVITY.index), "life_row": None}
+    db: sa.Connection, engine: int, box: int, new: list[_Arrival], now: float
+) -> dict[str, Any]:
+    """Add batches of one flight to its summary, and return what they change in the engine's."""
+    last, on_board = db.execute(_LAST_FLIGHT, {"engine": engine}).first(), new[0].batch.flight
+    same = last if last and (last.outbox, last.number_on_board) == (box, on_board) else None
+    seen = {same.status if same else None}.union(*(one.batch.results.get("status", ()) for one in new)) - {""}
+    values = {"next": new[-1].end, "received": now, "model": new[-1].batch.model, "life_row": None}
+    values |= {"status": max(seen, key=_GRAVITY.index)}
+    samples = sum(len(one.batch) for one in new)
+    latest = next((one.batch for one in reversed(new) if len(one.batch.corrected_rows)), None)
+    drift = _last_drift(latest) if latest else {}
     if same:
-        db.execute(_SET_FLIGHT, {"row": same.id, "samples": same.samples + len(batch), **values})
-        return
-    # The agent's own numbers, unless a new outbox has started them again.
-    number = max(batch.flight, last.number + 1 if last else 0)
-    place = {
-        "engine": engine,
-        "outbox": box,
-        "number": number,
-        "number_on_board": batch.flight,
-        "first": first,
-    }
-    db.execute(sa.insert(flights).values(samples=len(batch), **place, **values))
+        db.execute(_SET_FLIGHT, {"row": same.id, "samples": same.samples + samples, **values, **drift})
+    else:
+        # The agent's own numbers, unless a new outbox has started them again.
+        number = max(on_board, last.number + 1 if last else 0)
+        place = {"engine": engine, "outbox": box, "number": number, "number_on_board": on_board}
+        db.execute(sa.insert(flights).values(first=new[0].first, samples=samples, **place, **values, **drift))
+    return {"drift": drift["drift"], "unit": latest.unit and one_line(latest.unit)} if latest else {}
 
 
-def _latest(batch: Batch) -> dict[str, Any]:
-    rows = batch.corrected_rows
-    if not len(rows):
-        return {}
-    numbers = {name: float(batch.results[name][rows[-1]]) for name in ("drift", "drift_low", "drift_high")}
+def _last_drift(batch: Batch) -> dict[str, float | None]:
+    row = batch.corrected_rows[-1]
+    numbers = {name: float(batch.results[name][row]) for name in ("drift", "drift_low", "drift_high")}
     return {name: value if np.isfinite(value) else None for name, value in numbers.items()}

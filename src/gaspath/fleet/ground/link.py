@@ -22,7 +22,7 @@ from gaspath.fleet.ground.database import StoreError
 from gaspath.fleet.ground.metrics import Metrics
 from gaspath.fleet.ground.schema import models
 from gaspath.fleet.ground.station import Station
-from gaspath.fleet.packing import TooLargeError, unpack
+from gaspath.fleet.packing import TooLargeError, unpack_all
 from gaspath.fleet.protocol import MODEL_HEADER, PREFIX, Reply, Report
 from gaspath.fleet.service import Warnings
 
@@ -82,13 +82,12 @@ def link_app(station: Station, metrics: Metrics) -> FastAPI:
         app.add_exception_handler(kind, refuse)
 
     def store(caller: intake.Caller, outbox: str, first: int, body: bytes) -> int:
-        """The batch's unpacked size."""
+        """Returns the unpacked size."""
         with metrics.storing.time():
-            batch = unpack(body)
-            if intake.store_batch(database, caller.id, outbox, first, body, batch):
-                metrics.samples.inc(len(batch))
-                metrics.received.inc(len(body))
-        return 8 * len(batch) * (len(batch.samples.columns) + len(batch.results) + 1)
+            sent = unpack_all(body)
+            metrics.samples.inc(intake.store_batches(database, caller.id, outbox, first, sent))
+        metrics.received.inc(len(body))
+        return sum(8 * len(one) * (len(one.samples.columns) + len(one.results) + 1) for _, one in sent)
 
     @app.put(
         PREFIX + "/batches/{outbox}/{first}",
@@ -108,7 +107,7 @@ def link_app(station: Station, metrics: Metrics) -> FastAPI:
         offset: Annotated[int, Query(ge=0)] = 0,
         total: Annotated[int | None, Query(ge=1)] = None,
     ) -> Response:
-        """Store a batch, or hold a piece of one of `total` bytes. The same bytes may come again."""
+        """Store consecutive batches, or hold a piece of their `total` bytes. A batch may come again."""
         async with admitted(request) as (caller, allowance):
             body = await read_body(request, protocol.BATCH_BYTES)
             allowance.spend(size=len(body))

@@ -33,7 +33,7 @@ class Metrics(Collector):
             "gaspath_refusals", "Refusals, by HTTP status or 'tls'.", ["cause"], registry=registry
         )
         self.storing = Histogram(
-            "gaspath_store_seconds", "Time to check and commit a batch.", registry=registry
+            "gaspath_store_seconds", "Time to check and commit an upload.", registry=registry
         )
         ProcessCollector(registry=registry)
         registry.register(self)
