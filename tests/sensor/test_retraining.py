@@ -71,8 +71,11 @@ def test_many_rounds_do_not_learn_a_fault(fitted, flight, high, engines):
 
 @pytest.mark.parametrize("engines", ["1234", "1"])
 def test_a_drift_within_each_flight_changes_nothing_that_is_learned(fitted, high, ramp, engines):
+    there_and_back = [ramp, 1 - ramp]
     sound, drifting = (
-        retrain(fitted(engines), [high(seed, EGT_1=size * ramp) for seed in range(70, 76)])
+        retrain(
+            fitted(engines), [high(seed, EGT_1=size * there_and_back[seed % 2]) for seed in range(70, 76)]
+        )
         for size in (0, -20)
     )
     assert drifting.accepted

@@ -53,7 +53,7 @@ def check_coverage(training: Array, test: Array, seed: int = 0) -> Coverage:
     shares = counts.sum(axis=0) / len(rows)
     expected = np.outer(counts.sum(axis=1), shares) + 1e-12
     # A Markov chain that stays put with this correlation inflates the statistic by (1 + r) / (1 - r).
-    changes = max(np.count_nonzero(np.diff(labels)), 1) / len(rows)
+    changes = max(int(np.count_nonzero(np.diff(labels))), 1) / len(rows)
     correlation = max(1 - changes / max(1 - np.sum(shares**2), 1e-12), 0.0)
     inflation = (1 + correlation) / (1 - correlation)
     statistic, freedom = (

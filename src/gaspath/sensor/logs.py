@@ -60,7 +60,9 @@ def each_table(data: Any, units: Mapping[str, str] | None) -> Iterator[Table]:
     """The tables in one or many files, folders or frames, read one at a time: logs are many and wide."""
     empty = True
     for item in data if isinstance(data, list | tuple) else [data]:
-        sources, skipped = find_files([item]) if isinstance(item, str | os.PathLike) else ([item], [])
+        sources, skipped = (
+            find_files([os.fspath(item)]) if isinstance(item, str | os.PathLike) else ([item], [])
+        )
         for source in sources:
             table, empty = as_table(source, units), False
             yield replace(table, notes=(*table.notes, *(f"Skipped {path}." for path in skipped)))

@@ -153,11 +153,11 @@ class _Kinds(NamedTuple):
         )
         place = np.arange(inputs.shape[1])
         linear, lags = place < len(plain), place >= len(place) - len(lagged)
-        inner, air = ~outside[inputs].any(axis=0), outside[inputs].all(axis=0)
+        inner, air = ~np.any(outside[inputs], axis=0), np.all(outside[inputs], axis=0)
         shapes = [linear, linear | lags, linear | inner & ~lags, linear | inner, place >= 0, air]
         if frame.similarity is None:
             return cls(inputs, air, place < 0, shapes)
-        unscaled = frame.similarity.ambient.any(axis=1)[inputs].any(axis=0)
+        unscaled = np.any(frame.similarity.ambient[inputs], axis=(0, 2))
         return cls(inputs, air, unscaled, shapes + [shape & ~unscaled for shape in shapes[:4]])
 
 
@@ -171,7 +171,7 @@ def _shared(moments: _Moments, kinds: _Kinds, channel: int, allowed: Array) -> A
     errors += _TRUST_IN_SIMILARITY * (used & kinds.unscaled).any(axis=1)
     # Wear moves all the inputs together. Where the air alone predicts a witness nearly as well, as in
     # logs at fixed power settings, the other inputs would only hide that from it.
-    by_air = ~(used & ~kinds.air).any(axis=1)
+    by_air: Array = ~np.any(used & ~kinds.air, axis=1)
     if channel and errors[by_air].min() < errors.min() + _NEARLY_AS_WELL:
         errors[~by_air] = np.inf
     rival = _RIVAL_WITH_SISTERS if moments.sums.shape[1] > 2 else _RIVAL
