@@ -10,6 +10,7 @@ from gaspath.core.types import Array
 from gaspath.life import faults, washes
 from gaspath.life.fleet import WASH, Fleet
 from gaspath.life.histories import Histories
+from gaspath.life.lost_sensors import Jumps, stand_in
 from gaspath.life.regimes import Regimes
 
 _IDLE = 0.2  # Below this share of the usual flow, with no pressure to speak of, a rig stands still.
@@ -56,6 +57,7 @@ class Cleaner:
     regimes: Regimes
     limits: faults.Limits
     covariance: Array
+    jumps: Jumps
     fouling: washes.Fouling
     signal_level: float
     driver_mean: Array
@@ -69,8 +71,9 @@ class Cleaner:
         raw = faults.without_frozen(lives, raw, self.freeze_limits)
         values, regime, familiar = self.regimes.remove(fleet.matrix(fleet.layout.conditions), raw)
         washed = fleet.events[fleet.order] == WASH
-        since = washes.since_wash(lives, fleet.age, washed)
+        since = washes.since_wash(lives, fleet.age, washed, self.fouling.interval)
         values = self.limits.screen(lives, fleet.age, self.fouling.remove(since, values))
+        values = self.jumps.screen(lives, values, self.covariance)
         signal = values[:, 0] * self.regimes.scales[:, 0].mean() + self.signal_level
         drivers = (_drivers(fleet) - self.driver_mean) / self.driver_scale
         constants = drivers[:, len(fleet.layout.conditions) + bool(self.flow) :]
@@ -80,7 +83,7 @@ class Cleaner:
             starts=lives.starts,
             life=np.where(fleet.failure >= 0, fleet.age[fleet.failure], np.nan),
             age=fleet.age,
-            values=self.regimes.align(regime, faults.fill(values, self.covariance)),
+            values=self.regimes.align(regime, stand_in(lives, values, self.covariance)),
             quality=np.isfinite(values).mean(axis=1),
             signal=np.full(len(signal), np.nan)
             if not fleet.layout.signal
@@ -154,7 +157,7 @@ def fit_cleaner(fleet: Fleet, clogging: bool, notes: list[str]) -> tuple[Fleet, 
     sizes, directions = np.linalg.eigh(zeroed.T @ zeroed / np.maximum(known.T @ known.astype(float), 1))
     covariance = (directions * np.maximum(sizes, 1e-4)) @ directions.T
     filled = faults.fill(values, covariance)
-    regimes = regimes.aligned(lives, regime, filled, known.any(axis=1))
+    regimes = regimes.aligned(lives, regime, filled, known.sum(axis=1) > 0)
     washed = (fleet.events[fleet.order] == WASH) & ~fleet.renewed
     if washes.renews(lives, washed, filled):
         notes.append(
@@ -163,8 +166,12 @@ def fit_cleaner(fleet: Fleet, clogging: bool, notes: list[str]) -> tuple[Fleet, 
         return fit_cleaner(fleet.read_as(replace(layout, renews=True)), clogging, notes)
     fouling = washes.Fouling.fit(lives, fleet.age, washed, filled, fleet.failure >= 0)
     if fouling.rate.any():
-        limits = faults.Limits.fit(lives, fouling.remove(washes.since_wash(lives, fleet.age, washed), values))
+        since = washes.since_wash(lives, fleet.age, washed, fouling.interval)
+        limits = faults.Limits.fit(lives, fouling.remove(since, values))
 
+    # The physics needs the signal, and a flow steps whenever a pump does.
+    doubted = ~np.isin(layout.channels, [layout.signal_name, layout.minus or "", layout.flow or ""])
+    jumps = Jumps.fit(lives, values, filled, doubted)
     level = (
         float(np.nanmean(raw[:, 0] - values[:, 0] * regimes.scales[regime, 0])) if known[:, 0].any() else 0.0
     )
@@ -175,7 +182,7 @@ def fit_cleaner(fleet: Fleet, clogging: bool, notes: list[str]) -> tuple[Fleet, 
         ].mean()
         limits.low[0], limits.high[0] = min(limits.low[0], 2 * end), max(limits.high[0], 2 * end)
     return fleet, Cleaner(
-        flow, knee, freeze_limits, regimes, limits, covariance, fouling, level, *_driver_scales(fleet)
+        flow, knee, freeze_limits, regimes, limits, covariance, jumps, fouling, level, *_driver_scales(fleet)
     )
 
 

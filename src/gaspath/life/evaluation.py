@@ -56,6 +56,8 @@ def evaluate(
         )
     asset, age = fleet.lives.asset[rows], fleet.age[rows] / fleet.time_scale
     where = "the last row of each asset" if truth is not None else "every row before each failure"
+    if truth is None and fleet.layout.all_failed and not logs.sources.nasa_conditions:
+        logs.notes.append("Each log is taken to end at a failure, as in training. If not, give --truth.")
     return {
         **score(Forecast.joined(forecasts), asset, age, remaining[rows], level, limit),
         **_diagnose(model, fleet, remaining * fleet.time_scale, rows),

@@ -1,7 +1,7 @@
 """Remaining life as a distribution, and the forecaster that gives it for clean histories."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -39,9 +39,10 @@ class Forecast:
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        return replace(
-            parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _BY_ROW}
-        )
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in _BY_ROW
+        }
+        return replace(parts[0], **arrays)
 
     def lives(self) -> Array:
         """Equally likely remaining lives (rows, slices), in rising order."""

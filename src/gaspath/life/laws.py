@@ -66,8 +66,11 @@ def wear_shape(used: Array, growth: float, exponent: float) -> Array:
 
 
 def wear_rate(worn: Array, growth: float) -> Array:
-    """Wear that speeds up (``growth`` above 0) or beds in (below 0) as it goes."""
-    return np.exp(growth * worn)
+    """Wear that speeds up (``growth`` above 0) or beds in (below 0) as it goes.
+
+    A loss of ``exp(growth·used) − 1`` grows at a rate that is a straight line in the loss itself.
+    """
+    return np.maximum(1 + np.expm1(growth) * worn, min(0.5, np.exp(growth)))
 
 
 def clogging_shape(used: Array, narrowing: float, exponent: float, roughening: float) -> Array:

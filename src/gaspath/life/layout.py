@@ -1,6 +1,7 @@
 """Work out every column's part from the training logs and the user's options."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from gaspath.files.names import key, listed
 from gaspath.files.read import as_table
 from gaspath.files.table import Table
 from gaspath.life import nasa
+from gaspath.life.clock import find_time, with_clock
 from gaspath.life.constants import Constants, key_column, rows_for
 from gaspath.life.fleet import Fleet
 from gaspath.life.options import Layout, Options
@@ -20,8 +22,8 @@ from gaspath.life.screening import GIVES_AWAY, is_fixed, screen, tells_life
 from gaspath.life.sources import WIDE_ASSET, Sources, lengthen, open_sources, wide_roles
 
 MOST_SENSORS = 500
-_AGE_NAME = re.compile(
-    r"((time|flight|engine|operating|running)s? (in )?)?(cycles?|hours|flights?|age|days?)|[ct]sn|t"
+_ASSET_NAME = re.compile(
+    r"(asset|engine|unit|machine|turbine|specimen|serial|tail)( ?(id|no\.?|nr|number|name|serial))?|esn|s/?n"
 )
 _CONDITION_NAME = re.compile(
     r"alt(itude)?|mach|tra|throttle|oat|tat|load|ambient.*|(op.*)?setting.*|op ?\d|regime"
@@ -43,15 +45,19 @@ def read_training(data: Any, options: Options) -> Training:
     sources = open_sources(data, options.units, "dev")
     notes = list(sources.notes)
     assets = None if options.assets is None else as_table(options.assets)
-    layout, text_columns = _named(sources, _with_defaults(options, sources), assets)
+    table = _usual_table(sources, options)
+    layout, text_columns = _named(table, sources, _with_defaults(options, sources), assets)
     if layout.time is None:
         notes.append("Found no time column, so life is counted in rows. Name one with --time.")
     fleet = read_fleet(sources, layout, notes)
-    if assets is not None and layout.failed and not sources.tables[0].has(layout.failed):
+    if assets is not None and layout.failed and not table.has(layout.failed):
         rows = rows_for(assets.texts(key_column(assets, fleet.names)), fleet.names, assets.source)
         fleet.flags[fleet.order] = flags_in(assets, layout.failed)[rows][fleet.asset]
-    fleet = _with_clock(_with_failures(fleet).until_failure())
-    fleet, left_out = _screened(fleet)
+    fleet, left_out = _screened(with_clock(_with_failures(fleet).until_failure()))
+    fleet = with_clock(fleet)  # Again, now that no counter or label passes for a sensor.
+    if layout.time:
+        origin = "new" if fleet.layout.own_clock else "each asset's first row"
+        notes.append(f"Age is '{layout.time}', counted from {origin}.")
 
     constants = Constants()
     if assets is not None:
@@ -61,6 +67,9 @@ def read_training(data: Any, options: Options) -> Training:
         left_out |= dict.fromkeys(telling, GIVES_AWAY)
         constants = constants.without(telling)
     left_out |= dict.fromkeys(text_columns, "holds text or dates")
+    if options.sensors is None and not options.wide:
+        rare = (name for other in sources.tables for name in other.numeric_columns if not table.has(name))
+        left_out |= dict.fromkeys(rare, "is in only some of the files")
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name in left_out if left_out[name] == reason]
         notes.append(f"Left out {listed(names)}: {'each' if len(names) > 1 else 'it'} {reason}.")
@@ -93,9 +102,18 @@ def _with_defaults(options: Options, sources: Sources) -> Options:
     return options
 
 
-def _named(sources: Sources, options: Options, assets: Table | None) -> tuple[Layout, list[str]]:
+def _usual_table(sources: Sources, options: Options) -> Table:
+    """The first table with the columns that most have, so that one odd file does not set the layout."""
+    kinds = [frozenset(map(key, table.columns)) for table in sources.tables]
+    counts = Counter(kinds)
+    usual = max(kinds, key=lambda kind: (counts[kind], len(kind)))
+    return sources.tables[0 if options.wide else kinds.index(usual)]
+
+
+def _named(
+    table: Table, sources: Sources, options: Options, assets: Table | None
+) -> tuple[Layout, list[str]]:
     """The layout as far as names tell it, with every unassigned column of numbers as a sensor."""
-    table = sources.tables[0]
     if options.wide:
         wide_time, wide_signal = wide_roles(table, options.time, options.signal)
         options = replace(options, asset=WIDE_ASSET, time=wide_time, signal=wide_signal)
@@ -113,13 +131,10 @@ def _named(sources: Sources, options: Options, assets: Table | None) -> tuple[La
     asset, signal, minus, flow, maintenance = map(
         find, (options.asset, options.signal, options.minus, options.flow, options.maintenance)
     )
-    ages = [
-        name
-        for name in table.numeric_columns
-        if _AGE_NAME.fullmatch(key(name)) and name not in (asset, signal)
-    ]
-    time = find(options.time) or next(iter(ages), None) or table.time_column()
+    time = find(options.time) or find_time(table, asset, (asset, signal))
     free = [name for name in table.columns if name not in (asset, time, signal, failed, maintenance)]
+    if asset is None:
+        _check_one_asset(table, [name for name in free if name not in (minus, flow)])
     numeric = [name for name in free if _holds_numbers(table, name)]
     sensors = None if options.sensors is None else [table.find(name) for name in options.sensors]
     if options.conditions is None:
@@ -141,7 +156,7 @@ def _named(sources: Sources, options: Options, assets: Table | None) -> tuple[La
     layout = Layout(
         asset=asset,
         time=time,
-        time_unit=time and _time_unit(table, time),
+        time_unit=time and _time_unit(table, sources.tables, time),
         sensors=tuple(chosen),
         conditions=tuple(dict.fromkeys(conditions)),
         all_failed=options.all_failed,
@@ -160,6 +175,16 @@ def _named(sources: Sources, options: Options, assets: Table | None) -> tuple[La
     return replace(layout, units=units), unused
 
 
+def _check_one_asset(table: Table, columns: list[str]) -> None:
+    for name in columns:
+        count = table.frame[name].drop_nulls().n_unique()
+        if _ASSET_NAME.fullmatch(key(name)) and 1 < count <= len(table) / 2:
+            raise GaspathError(
+                f"{table.source} would be read as one asset, but '{name}' names {count}. "
+                f"Give --asset '{name}', or remove the column if it means something else."
+            )
+
+
 def _holds_numbers(table: Table, name: str) -> bool:
     """Whether a column is one of numbers, if perhaps with a mistyped cell that reading will then name."""
     column = table.frame[name]
@@ -170,12 +195,12 @@ def _holds_numbers(table: Table, name: str) -> bool:
     return column.str.contains(r"^\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*$").sum() > 0.8 * len(column)
 
 
-def _time_unit(table: Table, time: str) -> str | None:
-    """Dates count in days, unless the log spans no more than two."""
+def _time_unit(table: Table, others: list[Table], time: str) -> str | None:
+    """Dates count in days, unless no file spans more than two."""
     if not table.is_date(time):
         return table.unit(time)
-    seconds = table.numbers(time)
-    return "d" if np.nanmax(seconds) - np.nanmin(seconds) > 2 * _DAY else "s"
+    logs = (log.numbers(time) for log in (table, *others) if len(log) and log.has(time) and log.is_date(time))
+    return "d" if any(np.fmax.reduce(log) - np.fmin.reduce(log) > 2 * _DAY for log in logs) else "s"
 
 
 def _with_failures(fleet: Fleet) -> Fleet:
@@ -192,17 +217,13 @@ def _with_failures(fleet: Fleet) -> Fleet:
         if np.all(first < 0):
             raise GaspathError(f"The signal '{layout.signal_name}' has no values.")
         rising = bool(np.median(fleet.signal[first[first >= 0]]) < layout.threshold)
-    return fleet.read_as(replace(layout, failed_marks_rows=marks_rows, rising=rising))
-
-
-def _with_clock(fleet: Fleet) -> Fleet:
-    """Settle whether time counts from new, as cycles do even in a log that starts in mid-life."""
-    first, last = fleet.time[fleet.starts[:-1]], fleet.time[fleet.last]
-    own = not fleet.stamps.dtype.is_temporal() and 0 <= first.min() < np.median(last - first)
-    failed = np.isfinite(fleet.remaining[fleet.last])
-    if own and failed.sum() >= 3:
-        own = last[failed].var() <= 1.2 * (last - first)[failed].var()
-    return fleet.read_as(replace(fleet.layout, own_clock=bool(own)))
+    fleet = fleet.read_as(replace(layout, failed_marks_rows=marks_rows, rising=rising))
+    if layout.threshold is not None and fleet.broken[np.minimum(fleet.starts[:-1] + 1, fleet.last)].all():
+        raise GaspathError(
+            f"Every asset's '{layout.signal_name}' is past {layout.threshold:g} by its second row. "
+            "Check the threshold and its unit."
+        )
+    return fleet
 
 
 def _screened(fleet: Fleet) -> tuple[Fleet, dict[str, str]]:

@@ -15,7 +15,7 @@ from gaspath.core.progress import track
 from gaspath.core.types import Array
 from gaspath.files.model_file import ModelCard, ModelFile, write_model
 from gaspath.files.read import as_table
-from gaspath.files.table import Table
+from gaspath.files.table import Table, is_pandas
 from gaspath.learning.intervals import check_level
 from gaspath.life import stream
 from gaspath.life.fleet import Fleet
@@ -52,8 +52,13 @@ class LifeModel:
         write_model(path, self.card, self.fitted)
 
     def predict(self, data: Any, **options: Any) -> Any:
-        """The table of :meth:`forecast` as a frame: pandas for pandas, and otherwise Polars."""
-        return self.forecast(data, **options).to_frame(like=data)
+        """The table of :meth:`forecast` as a frame: pandas for pandas, and otherwise Polars.
+
+        A row for each row of a pandas frame keeps that frame's index.
+        """
+        frame = self.forecast(data, **options).to_frame(like=data)
+        by_row = is_pandas(data) and options.get("history") and len(frame) == len(data)
+        return frame.set_axis(data.index) if by_row else frame
 
     def forecast(
         self,

@@ -35,8 +35,8 @@ class Overhauls:
         steps = np.linalg.norm(np.diff(histories.values @ onset.projection, axis=0), axis=1)
         found = cls(onset.projection, _SIGMAS * float(np.median(steps)) * (1 / _AFTER + 1 / _BEFORE) ** 0.5)
         rows, wear = found.find(fleet, histories), onset.wear(histories)[0]
-        later = np.column_stack([histories.age[rows] + _LASTING * life])
-        later = histories.rows_before(histories.age, histories.last[histories.asset[rows]], later)[:, 0] - 1
+        ages = np.column_stack([histories.age[rows] + _LASTING * life])
+        later = histories.rows_before(histories.age, histories.last[histories.asset[rows]], ages)[:, 0] - 1
         relapsed = wear[later] > wear[histories.back(rows, _AFTER)]
         return None if relapsed.sum() > len(rows) / 4 else found
 

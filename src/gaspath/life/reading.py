@@ -7,9 +7,10 @@ import polars as pl
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
-from gaspath.files.names import natural_order
+from gaspath.files.names import key, natural_order
 from gaspath.files.table import Table
 from gaspath.files.units import convert_difference
+from gaspath.life.clock import counted_on, restarts
 from gaspath.life.fleet import OVERHAUL, WASH, Fleet
 from gaspath.life.histories import starts_of
 from gaspath.life.options import Layout
@@ -18,7 +19,13 @@ from gaspath.life.sources import Sources, lengthen
 _YES = {"1", "true", "t", "yes", "y", "x", "failed", "fail", "failure", "broken", "dead"}
 _NO = {"", "0", "false", "f", "no", "n", "-", "none", "ok", "running", "censored", "suspended", "active"}
 _NO |= {"in service", "healthy", "normal", "alive", "operating"}
-_OVERHAUL = re.compile(r"overhaul|replac|renew|rebuil|shop|\bnew\b")
+# A part that is replaced renews the asset only if the data says so: see ``washes.renews``.
+_WHOLE = r"(engine|unit|asset|core|hot section)"
+_OVERHAUL = re.compile(
+    rf"overhaul|rebuil|shop|^({_WHOLE} )?(replac|renew|chang|swap)\w*( {_WHOLE})?$|^new( {_WHOLE})?$"
+)
+_NO_WORK = re.compile(r"inspect|borescop|check|calibrat|sensor|probe|thermocouple")
+_WASH = re.compile(r"wash|clean")
 # Beyond this share of rows with a repeated time, a log holds several assets or a counter that restarts.
 _MOST_REPEATS = 0.1
 
@@ -35,26 +42,36 @@ def read_fleet(sources: Sources, layout: Layout, notes: list[str]) -> Fleet:
     times = _joined([_times(table, layout) for table in tables])
     placed = np.isfinite(times) & (asset >= 0)
     if not placed.all():
-        ends = np.cumsum([len(table) for table in tables])
-        which = int(np.searchsorted(ends, first := int(placed.argmin()), "right"))
-        where = tables[which].row_label(first - ends[which] + len(tables[which]))
+        where = _where(tables, int(placed.argmin()))
         if not placed.any():
             raise GaspathError(f"No row has both an asset and a time, starting with {where}.")
         notes.append(f"Left out {np.sum(~placed)} rows without an asset or a time, the first at {where}.")
+    stamps, unit = _stamps(tables, layout, times)
+    columns = {name: _column(tables, name, layout, notes) for name in layout.numeric}
+    events = _joined([_events(table, layout.maintenance) for table in tables])
+    for rows in restarts(asset, times):
+        if (counted := counted_on(times[rows], events[rows])) is not None:
+            times[rows] = counted
+        elif not _only_copies(rows, times, columns):
+            raise GaspathError(
+                f"{_where(tables, rows[np.argmax(np.diff(times[rows]) < 0) + 1])}: '{layout.time}' starts "
+                f"again for asset '{names[asset[rows[0]]]}'. If this is another asset, give each its own "
+                "name, in the column that --asset names. After an overhaul, write 'overhaul' in the "
+                "--maintenance column. After a new meter, add the old reading. Otherwise sort the rows."
+            )
     order = np.flatnonzero(placed)
     order = order[np.lexsort((times[order], asset[order]))]
     present, counts = np.unique(asset[order], return_counts=True)
 
-    stamps, unit = _stamps(tables, layout, times)
     fleet = Fleet(
         starts=starts_of(counts),
         layout=layout,
         names=[names[index] for index in present],
         order=order,
         times=times,
-        columns={name: _column(tables, name, layout, notes) for name in layout.numeric},
+        columns=columns,
         flags=_joined([flags_in(table, layout.failed) for table in tables]),
-        events=_joined([_events(table, layout.maintenance) for table in tables]),
+        events=events,
         constants=np.zeros((len(present), 0)),
         stamps=stamps,
         time_unit=unit,
@@ -64,6 +81,19 @@ def read_fleet(sources: Sources, layout: Layout, notes: list[str]) -> Fleet:
     )
     _check_repeats(fleet)
     return fleet
+
+
+def _where(tables: list[Table], row: int) -> str:
+    ends = np.cumsum([len(table) for table in tables])
+    which = int(np.searchsorted(ends, row, "right"))
+    return tables[which].row_label(row - ends[which] + len(tables[which]))
+
+
+def _only_copies(rows: Array, times: Array, columns: dict[str, Array]) -> bool:
+    """Whether an asset's rows after its time starts again repeat earlier ones, as a second export does."""
+    again = rows[times[rows] < np.maximum.accumulate(times[rows])]
+    cells = pl.DataFrame([times[rows], *(values[rows] for values in columns.values())], orient="col")
+    return bool(cells.is_duplicated().to_numpy()[np.isin(rows, again)].mean() > 0.5)
 
 
 def _joined(parts: list[Array]) -> Array:
@@ -89,10 +119,13 @@ def _assets(tables: list[Table], sources: Sources, layout: Layout) -> tuple[list
         # Each of NASA's files numbers its own engines from 1.
         prefix = f"{stem}:" if sources.nasa and len(tables) > 1 else ""
         labelled.append(([label and prefix + label for label in labels], places))
-    names = sorted({label for labels, _ in labelled for label in labels} - {""}, key=natural_order)
-    index = {name: place for place, name in enumerate(names)}
+    # Letter case does not count in a column; files whose names differ only in it are still two assets.
+    plain = str.casefold if layout.asset else str
+    every = sorted({label for labels, _ in labelled for label in labels} - {""}, reverse=True)
+    names = sorted({plain(label): label for label in every}.values(), key=natural_order)
+    index = {plain(name): place for place, name in enumerate(names)}
     return names, _joined(
-        [np.array([index.get(label, -1) for label in labels])[rows] for labels, rows in labelled]
+        [np.array([index.get(plain(label), -1) for label in labels])[rows] for labels, rows in labelled]
     )
 
 
@@ -115,7 +148,7 @@ def _stamps(tables: list[Table], layout: Layout, times: Array) -> tuple[pl.Serie
     columns = [table.frame[table.find(layout.time)] for table in tables]
     kinds = {(table.unit(layout.time), table.is_date(layout.time)) for table in tables}
     if len(kinds) > 1 or columns[0].dtype == pl.String:
-        return pl.Series(times), layout.time_unit
+        return pl.Series(times.copy()), layout.time_unit
     unit, dated = kinds.pop()
     stamps = pl.concat([column.to_frame("time") for column in columns], how="vertical_relaxed").to_series()
     return stamps, layout.time_unit if dated or not unit else unit
@@ -142,7 +175,12 @@ def flag_of(word: str) -> bool | None:
 
 
 def event_of(word: str) -> int:
-    return 0 if word.casefold() in _NO else OVERHAUL if _OVERHAUL.search(word.casefold()) else WASH
+    word = key(word)
+    if word in _NO or word.startswith(("no ", "not ")):
+        return 0
+    if _OVERHAUL.search(word):
+        return OVERHAUL
+    return WASH if _WASH.search(word) or not _NO_WORK.search(word) else 0
 
 
 def flags_in(table: Table, name: str | None) -> Array:

@@ -36,7 +36,7 @@ class Regimes:
 
     @classmethod
     def fit(cls, lives: Grouped, conditions: Array, sensors: Array) -> Self:
-        known = np.isfinite(conditions).all(axis=1)
+        known = np.asarray(np.isfinite(conditions).all(axis=1))
         low, high = (
             np.quantile(conditions[known], [0.0005, 0.9995], axis=0) if conditions.size else np.zeros((2, 0))
         )

@@ -13,6 +13,7 @@ from gaspath.core.errors import GaspathError
 from gaspath.files.read import as_table, find_files
 from gaspath.files.table import Table
 from gaspath.life import nasa
+from gaspath.life.clock import find_time
 
 WIDE_ASSET = "asset"
 
@@ -74,7 +75,12 @@ def wide_roles(table: Table, time: str | None, signal: str | None) -> tuple[str,
     """The names of time and signal in a wide table. One is a column; the other fills the assets' columns."""
     if signal and table.has(signal):
         return time or "time", table.find(signal)
-    return table.find(time or table.time_column() or table.columns[0]), signal or "signal"
+    if not (time := time or find_time(table, None, ())):
+        raise GaspathError(
+            f"Say what '{table.columns[0]}' is in {table.source}: --time if the assets' columns hold the "
+            "signal, or --signal if they hold the time at which each reached that level."
+        )
+    return table.find(time), signal or "signal"
 
 
 def lengthen(table: Table, time: str, signal: str) -> Table:

@@ -1,5 +1,6 @@
 """One asset's forecast, reading by reading. It runs the very functions that forecast a whole fleet."""
 
+import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,6 +11,7 @@ import numpy as np
 from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.types import Array
 from gaspath.files.names import key, split_header
+from gaspath.files.read import as_table
 from gaspath.files.units import convert
 from gaspath.life.fleet import Fleet
 from gaspath.life.outlook import Fitted
@@ -39,6 +41,14 @@ def init(fitted: Fitted, asset: str) -> State:
     return State(asset, fitted.constants.of([asset]), np.zeros((0, 3 + len(fitted.layout.numeric))))
 
 
+def _seconds(cell: Any) -> float | None:
+    """A date, or its text, in seconds as a file's would be; None for anything else."""
+    if not isinstance(cell, str | datetime.date | datetime.timedelta | np.datetime64):
+        return None
+    table = as_table({"time": [cell.astype("M8[us]").item() if isinstance(cell, np.datetime64) else cell]})
+    return float(table.numbers("time")[0]) if table.is_date("time") else None
+
+
 def step(fitted: Fitted, state: State, reading: Mapping[str, Any], level: float) -> tuple[State, Step]:
     layout, count = fitted.layout, len(state.rows) + 1
     headers = {name: _split_header(name) for name in reading}
@@ -50,6 +60,10 @@ def step(fitted: Fitted, state: State, reading: Mapping[str, Any], level: float)
                 f"The reading has no '{name}'; give None for a gap. {did_you_mean(name, reading)}"
             )
         cell, unit = given[key(name)]
+        if name == layout.time and (seconds := _seconds(cell)) is not None:
+            if not wanted:
+                raise GaspathError(f"The reading's '{name}' is a date, but was a plain number in training.")
+            cell, unit = seconds, "s"
         try:
             value = np.nan if cell is None else float(cell)
         except (TypeError, ValueError):

@@ -192,8 +192,8 @@ class Validation:
                 learned[fold == number] += learner.predict(inputs[fold == number])
         if method.fusion and belief and learned is not None:
             stage = stage_of(histories.age[self.rows], belief.mean[now], forecaster.offset)[failed]
-            errors = ((means[now] - self.target)[failed] for means in (belief.mean, learned))
-            weights = Weights.fit(stage, asset[failed], *errors, method.fusion == "covariance")
+            physics, learnt = ((means[now] - self.target)[failed] for means in (belief.mean, learned))
+            weights = Weights.fit(stage, asset[failed], physics, learnt, method.fusion == "covariance")
             forecaster, learned = (
                 (replace(forecaster, weights=weights), learned) if weights.share.any() else (forecaster, None)
             )

@@ -12,9 +12,11 @@ from gaspath.life.histories import Grouped, running_total
 _AS_NEW = 0.85
 
 
-def since_wash(lives: Grouped, age: Array, washed: Array) -> Array:
-    latest = lives.latest(washed)
-    return age - np.where(latest >= 0, age[latest], 0)
+def since_wash(lives: Grouped, age: Array, washed: Array, interval: float | None) -> Array:
+    """A log that starts later than the usual ``interval`` between washes starts half way through one."""
+    latest, start = lives.latest(washed), age[lives.first]
+    unseen = np.where(start > interval, start - interval / 2, 0) if interval else 0
+    return age - np.where(latest >= 0, age[latest], unseen)
 
 
 def _around(lives: Grouped, washed: Array, values: Array) -> tuple[Array, Array, Array]:
@@ -45,10 +47,14 @@ class Fouling:
     """Each standardised sensor's change per unit of time since the last wash."""
     reference: float
     """The time since a wash at which assets typically fail. Sensors are referred to it."""
+    interval: float | None = None
+    """The usual time between washes."""
 
     @classmethod
     def fit(cls, lives: Grouped, age: Array, washed: Array, values: Array, failed: Array) -> Self:
-        since = since_wash(lives, age, washed)
+        gaps = np.diff(age[washed])[np.diff(lives.asset[washed]) == 0]
+        interval = float(np.median(gaps)) if len(gaps) else None
+        since = since_wash(lives, age, washed, interval)
         _, before, after = _around(lives, washed, np.column_stack([since, age, values]))
         if not len(before):
             return cls(np.zeros(values.shape[1]), 0.0)
@@ -62,7 +68,7 @@ class Fouling:
         steps = steps + np.outer(after[:, 1] - before[:, 1], slope)
         cleared = cleared + after[:, 1] - before[:, 1]
         reference = np.median(since[lives.last[failed]]) if failed.any() else np.median(cleared)
-        return cls(cleared @ steps / max(cleared @ cleared, 1e-300), float(reference))
+        return cls(cleared @ steps / max(cleared @ cleared, 1e-300), float(reference), interval)
 
     def remove(self, since: Array, values: Array) -> Array:
         return values - np.outer(since - self.reference, self.rate) if self.rate.any() else values
