@@ -22,6 +22,12 @@ def test_a_sudden_rise_comes_through_at_once(corrected, flight, engines, size, l
     assert "drift" not in found["status"]
 
 
+def test_the_foot_of_a_rounded_rise_is_not_kept_as_drift(corrected, flight):
+    drift, rise = np.clip((TIME - 200) / 40, 0, 10), 60 * np.exp(-(((TIME - 900) / 8) ** 2))
+    calm, found = (corrected(flight(EGT_1=drift + share * rise)) for share in (0, 1))
+    assert (found["corrected"] - calm["corrected"])[900] > 59
+
+
 def test_one_low_sample_does_not_end_a_lasting_rise(corrected, flight):
     found = corrected(flight(EGT_1=40.0 * during(400, 1500) * (TIME != 800)))
     assert np.abs(found["drift"][:1300]).max() < 2.5

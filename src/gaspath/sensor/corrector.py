@@ -7,7 +7,7 @@ from gaspath.core.types import Array
 from gaspath.sensor.clock import Clock, Tick
 from gaspath.sensor.drift import DriftFilter
 from gaspath.sensor.evidence import Columns, Scatter, rebase
-from gaspath.sensor.guards import Rises, Testimony, Witnesses, withdraw
+from gaspath.sensor.guards import Rises, Testimony, Witnesses, before_rise, withdraw
 from gaspath.sensor.memory import Memory
 from gaspath.sensor.networks import Network
 from gaspath.sensor.reference import Reference
@@ -91,6 +91,7 @@ class Corrector:
             drift = self.network.estimate(memory, tick, reading, own[..., 0], point.position, counted)
             certain = xp.abs(drift) > self.network.detector.threshold
         drift = withdraw(memory, drift, testimony, tick.elapsed, clock)
+        drift = before_rise(memory, drift, risen, tick.elapsed, clock)
         # A large correction is reported even where it is not beyond doubt.
         drifting = xp.abs(drift) > xp.where(
             certain, self.filter.least_drift, xp.full_like(drift, self.bound / 2)

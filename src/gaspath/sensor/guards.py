@@ -123,6 +123,13 @@ class Rises:
         return (risen | (lasting & near & ~down)).any(axis=2), xp.maximum(residual, floor)[..., :1]
 
 
+def before_rise(memory: Memory, drift: Any, risen: Any, elapsed: Any, clock: Clock) -> Any:
+    """The drift, less what the foot of a sudden rise put there before the rise was recognised."""
+    keep = memory.xp.exp(elapsed * ~risen * (-1.0 / (LEVEL_SPANS * clock.span)))
+    earlier = memory.average("earlier_drift", 1.0 - keep, drift)
+    return memory.xp.where(risen & (earlier < drift), earlier, drift)
+
+
 def follow_level(memory: Memory, residual: Any, elapsed: Any, clock: Clock) -> Any:
     """The residual's recent level. It comes down quickly after a rise, so that a second one stands out."""
     xp = memory.xp
