@@ -192,9 +192,9 @@ def speed():
 
 def engines():
     """On SQLite, or on the empty PostgreSQL database that GASPATH_BENCHMARK_DATABASE names."""
-    batch = corrected_batch(1000)
+    batch = corrected_batch(1200)
     with new_rig(os.environ.get("GASPATH_BENCHMARK_DATABASE")) as rig:
-        row = rig.station.database.url.get_backend_name(), *fleet_load.many_engines(rig, batch, 180)
+        row = rig.station.database.url.get_backend_name(), *fleet_load.many_engines(rig, batch, 300)
     header = (
         "store",
         "samples stored",
@@ -202,8 +202,10 @@ def engines():
         "99%",
         "worst",
         "memory at 1 min [MB]",
-        "2 min",
-        "3 min",
+        "2",
+        "3",
+        "4",
+        "5",
     )
     print_table("500 engines at 4 Hz", (*header, "CPU [% of a core]", "fleet page [ms]"), [row])
 

@@ -66,13 +66,13 @@ def many_engines(rig, batch, seconds):
             memory.append(server.memory_info().rss / 1e6)
         delays = np.array(list(results))
         stored = sum(one["samples"] for one in client.get("/api/engines").json()["engines"])
-    thirds = [float(part[-1]) for part in np.array_split(memory, 3)]
+    minutes = [float(part[-1]) for part in np.array_split(memory, seconds // 60)]
     late = np.percentile(delays, (50, 99, 100)) * 1e3
     share = (sum(server.cpu_times()[:2]) - before) / seconds
     return (
         f"{stored:,} of {delays.size * LIVE_BATCH:,}",
         *map(float, late),
-        *thirds,
+        *minutes,
         100 * share,
         1e3 * float(np.median(pages)),
     )
