@@ -1,5 +1,7 @@
 """The ``gaspath`` command. Each tool's file imports its library only inside a command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -43,6 +45,10 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. A user's mistake ends in a message and exit status 2."""
+    # Searching the libraries' own objects for cycles, as they load and again at exit, would take a third of
+    # a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="gaspath")
     except (GaspathError, OSError) as error:

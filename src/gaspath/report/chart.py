@@ -1,6 +1,7 @@
 """A chart as plain data for plotly.js, which spares a report the import of Plotly's figure classes."""
 
 import html
+import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -125,5 +126,5 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, float):
         # Times since 1970 need all their digits.
-        return (value if abs(value) > 1e6 else float(f"{value:.7g}")) if np.isfinite(value) else None
+        return (value if abs(value) > 1e6 else float(f"{value:.7g}")) if math.isfinite(value) else None
     return value
