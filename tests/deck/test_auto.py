@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.linalg import solve_triangular
 from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 
@@ -8,7 +9,7 @@ from gaspath.deck import auto, conditioning, folds
 from gaspath.deck.candidates import Readings, candidates
 from gaspath.deck.likelihood import Sample, negative_log_likelihood, unpack
 from gaspath.deck.outputs import bounded
-from gaspath.deck.process import covariance, invert_lower
+from gaspath.deck.process import Process, covariance
 from gaspath.deck.similarity import View, find_mach
 from gaspath.files.model_file import Column
 from gaspath.learning.metrics import coverage, rmse
@@ -34,9 +35,16 @@ def test_the_likelihood_is_scipys_normal_density_and_its_gradient_is_exact(produ
     assert gradient == pytest.approx(numeric, abs=1e-4)
 
 
-def test_a_triangle_inverts_by_halves():
-    triangle = np.tril(np.random.default_rng(0).random((301, 301))) + 30 * np.eye(301)
-    assert invert_lower(triangle) @ triangle == pytest.approx(np.eye(301), abs=1e-12)
+@pytest.mark.parametrize("product", [True, False])
+def test_strips_and_panels_equal_whole_matrices(product):
+    rng = np.random.default_rng(0)
+    centres, noise = rng.uniform(-1, 1, (600, 2)), np.full(600, 0.01)
+    kernel = unpack(rng.normal(0, 0.5, 12), product, smooth=True)[0]
+    by_row = np.vstack([kernel.between(np, row[None], centres) for row in centres])
+    np.testing.assert_allclose(covariance(kernel, centres, noise), by_row + np.diag(noise), rtol=1e-9)
+    process = Process(None, kernel, 0.0, 0.0, centres, noise, noise)
+    solved = solve_triangular(np.linalg.cholesky(by_row + np.diag(noise)), by_row[:5].T, lower=True)
+    assert process.whiten(np, by_row[:5]) == pytest.approx(solved.T, abs=1e-6)
 
 
 def test_folds_in_closed_form_equal_refits():

@@ -11,7 +11,7 @@ from gaspath.deck.likelihood import Sample
 from gaspath.deck.process import JITTER, Process, covariance
 
 _CENTRES, _CENTRE_CHOICES = 1200, 3000
-_CHUNK_ROWS, _STRIP_ROWS = 2048, 32
+_CHUNK_ROWS = 2048
 
 Prediction = tuple[Array, Array]
 """A mean and a variance per row."""
@@ -69,8 +69,7 @@ def condition_low_rank(candidate: Candidate, readings: Readings, folds: Array) -
     def absorb(rows: Array) -> Process:
         for start in track(range(0, len(rows), _CHUNK_ROWS), "Fitting all rows"):
             chunk = rows[start : start + _CHUNK_ROWS]
-            strips = np.array_split(sample.features[chunk], 1 + len(chunk) // _STRIP_ROWS)
-            links = np.vstack([kernel.between(np, strip, centres) for strip in strips])
+            links = kernel.between(np, sample.features[chunk], centres)
             basis = blas.dtrsm(1.0, factor, links.T, lower=1, overwrite_b=1)
             prior = kernel.diagonal(np, sample.features[chunk])
             missed = np.maximum(prior - np.einsum("ij,ij->j", basis, basis), JITTER * prior)

@@ -15,6 +15,8 @@ LEVEL_VARIANCE = 4.0
 # The amplitude stops changing this far from the middle of the data.
 _AMPLITUDE_REACH = 2.0
 _SMALLEST_BEND = 1e-4
+# NumPy works through a large matrix in strips of this size, which stay in the processor's cache.
+_STRIP_VALUES = 30_000
 
 
 def dot(xp: Any, first: Any, second: Any) -> Any:
@@ -71,8 +73,17 @@ class Kernel:
 
     def between(self, xp: Any, features: Any, centres: Array) -> Any:
         """The covariance of each row of ``features`` with each row of ``centres``."""
-        here, there = warp(xp, features, self.bends), warp(np, centres, self.bends)
-        near, far = here / xp.asarray(self.widths), there / self.widths
+        there, amplitude = warp(np, centres, self.bends), self.amplitude(np, centres)
+        if xp is not np or len(features) * len(centres) <= _STRIP_VALUES:
+            return self._strip(xp, features, there, amplitude)
+        links, step = np.empty((len(features), len(centres))), 1 + _STRIP_VALUES // len(centres)
+        for start in range(0, len(features), step):
+            links[start : start + step] = self._strip(np, features[start : start + step], there, amplitude)
+        return links
+
+    def _strip(self, xp: Any, features: Any, there: Array, their_amplitude: Array) -> Any:
+        here = warp(xp, features, self.bends)
+        near, far = here / xp.asarray(self.widths), np.asfortranarray(there / self.widths)
         if self.product:
             shape = self.variance
             for axis, share in enumerate(self.shares.tolist()):
@@ -82,7 +93,7 @@ class Kernel:
             distance = xp.sqrt(squared_distances(xp, near, xp.asarray(far)))
             shape = self.variance * matern(xp, distance, self.smooth)[0]
         shape = shape + (self.trend + dot(xp, here, self.trend * there.T))
-        amplitudes = self.amplitude(xp, features)[:, None] * xp.asarray(self.amplitude(np, centres)[None, :])
+        amplitudes = self.amplitude(xp, features)[:, None] * xp.asarray(their_amplitude[None, :])
         return shape * amplitudes + LEVEL_VARIANCE
 
     def diagonal(self, xp: Any, features: Any) -> Any:

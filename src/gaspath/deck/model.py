@@ -24,7 +24,7 @@ from gaspath.files.read import as_table
 from gaspath.files.table import Table, is_pandas
 from gaspath.learning.intervals import check_level
 
-_CHUNK_ROWS = 256
+_CHUNK_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -215,8 +215,8 @@ def from_file(file: ModelFile) -> Deck:
 
 
 def _chunks(chosen: Array, what: str) -> Iterator[Array]:
-    """The chosen rows, few enough at a time to stay in the processor's cache."""
+    """The chosen rows, few enough at a time to take little memory."""
     rows = np.flatnonzero(chosen)
     starts = range(0, len(rows), _CHUNK_ROWS)
-    for start in track(starts, f"Predicting {what}") if len(starts) > 20 else starts:
+    for start in track(starts, f"Predicting {what}") if len(starts) > 5 else starts:
         yield rows[start : start + _CHUNK_ROWS]

@@ -95,7 +95,7 @@ def _covariance(blend: Blend, x: Array, engine: Array | None) -> tuple[Array, Ar
     for share, process in zip(blend.shares, blend.processes, strict=True):
         features, base, scale = process.transform.place(np, x, engine)
         links = process.kernel.between(np, features, process.centres)
-        whitened = links @ process.whitener.T
+        whitened = process.whiten(np, links)
         values, slope = process.transform.values(np, links @ process.weights)
         mean, slope = base + scale * values, scale * slope
         doubt = process.kernel.between(np, features, features) - whitened @ whitened.T

@@ -14,7 +14,7 @@ JITTER = 1e-11
 """The share of each variance that is added as noise, so that repeats never make a matrix singular."""
 # Far from the data a logarithm may grow without bound; it stops this many deviations from its mean.
 _LOG_REACH = 12.0
-_DIRECT_INVERSE_ROWS = 128
+_PANEL_ROWS = 256
 # The power of its variance by which a process counts in a blend.
 _SURENESS = -1.5
 
@@ -82,15 +82,31 @@ class Process:
     weights: Array
 
     @cached_property
-    def whitener(self) -> Array:
-        """The inverse Cholesky factor at the centres. It is too large to store, and quick to rebuild."""
-        return invert_lower(np.linalg.cholesky(covariance(self.kernel, self.centres, self.centre_noise)))
+    def _panels(self) -> list[tuple[Array, Array]]:
+        """The Cholesky factor at the centres, by bands: the part left of each triangle, and its inverse.
+
+        Both are transposed. They are too large to store, and quick to rebuild.
+        """
+        upper = np.linalg.cholesky(covariance(self.kernel, self.centres, self.centre_noise)).T
+        bands = (slice(start, start + _PANEL_ROWS) for start in range(0, len(upper), _PANEL_ROWS))
+        return [(upper[: band.start, band].copy(), np.linalg.inv(upper[band, band])) for band in bands]
+
+    def whiten(self, xp: Any, links: Any) -> Any:
+        """Solve the Cholesky factor against each row of ``links``, with no SciPy to import or to export."""
+        whitened = None
+        for left, inverse in self._panels:
+            band = links[:, len(left) : len(left) + len(inverse)]
+            if whitened is None:
+                whitened = dot(xp, band, inverse)
+            else:
+                whitened = xp.concat([whitened, dot(xp, band - dot(xp, whitened, left), inverse)], axis=1)
+        return whitened
 
     def predict(self, xp: Any, x: Any, engine: Any = None) -> tuple[Any, Any]:
         """The expected reading at each row, and its variance."""
         features, base, scale = self.transform.place(xp, x, engine)
         links = self.kernel.between(xp, features, self.centres)
-        whitened = dot(xp, links, self.whitener.T)
+        whitened = self.whiten(xp, links)
         doubt = self.kernel.diagonal(xp, features) * (1.0 + JITTER) - xp.sum(whitened * whitened, axis=1)
         return self.readings(xp, dot(xp, links, self.weights), xp.maximum(doubt, 0.0), base, scale)
 
@@ -134,20 +150,11 @@ def mixture(shares: tuple[float, ...], predictions: list[tuple[Any, Any]]) -> tu
 
 
 def covariance(kernel: Kernel, features: Array, noise: Array) -> Array:
-    """Of noisy targets at ``features``, built in strips that fit the processor's cache."""
-    strips = np.array_split(features, 1 + len(features) ** 2 // 30_000)
-    matrix = np.vstack([kernel.between(np, strip, features) for strip in strips])
+    """Of noisy targets at ``features``. What lies above the diagonal is mirrored from below it."""
+    matrix = np.empty((len(features), len(features)))
+    for start in range(0, len(features), _PANEL_ROWS):
+        end = start + _PANEL_ROWS
+        matrix[start:end, :end] = kernel.between(np, features[start:end], features[:end])
+        matrix[:start, start:end] = matrix[start:end, :start].T
     matrix.flat[:: len(matrix) + 1] += noise + JITTER * matrix.diagonal()
     return matrix
-
-
-def invert_lower(factor: Array) -> Array:
-    """The inverse of a lower triangle, by halves. It spares a prediction the import of SciPy."""
-    if len(factor) <= _DIRECT_INVERSE_ROWS:
-        return np.linalg.inv(factor.T).T
-    half = len(factor) // 2
-    inverse = np.zeros_like(factor)
-    inverse[:half, :half] = invert_lower(factor[:half, :half])
-    inverse[half:, half:] = invert_lower(factor[half:, half:])
-    inverse[half:, :half] = -inverse[half:, half:] @ (factor[half:, :half] @ inverse[:half, :half])
-    return inverse
