@@ -161,6 +161,15 @@ def test_blocks_join_up_when_a_column_changes_late(read, monkeypatch):
     assert np.nansum(table.numbers("c")) == sum(n + 0.5 for n in range(1, 3000)) - 2501.5
 
 
+def test_a_wide_table_is_whole_across_joined_blocks(read, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK", 60_000)
+    values = np.arange(80 * 401).reshape(80, 401) + 0.5
+    lines = [";".join(map(str, row)).replace(".", ",") for row in values]
+    table = read(";".join(f"c{n}" for n in range(401)) + "\n" + "\n".join(lines) + "\n")
+    np.testing.assert_array_equal(table.frame.to_numpy(), values)
+    assert table.row_label(79).endswith("line 81")
+
+
 def test_limits(read):
     with pytest.raises(GaspathError, match="100,001 columns"):
         read(",".join(["1"] * (limits.COLUMNS + 1)) + "\n")

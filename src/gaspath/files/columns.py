@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -35,10 +36,17 @@ class _Spelling:
     comma: pl.Series
 
     @classmethod
-    def of(cls, cells: pl.Series) -> "_Spelling":
-        return cls(cells, *(cells.str.contains(f"^(?:{form})$") for form in (WITH_POINT, WITH_COMMA)))
+    def of_each(cls, columns: list[pl.Series]) -> list["_Spelling"]:
+        """The columns are matched end to end, because Polars compiles a pattern anew for each call."""
+        if not columns:
+            return []
+        joined, rows = pl.concat(columns), len(columns[0])
+        masks = [joined.str.contains(f"^(?:{form})$") for form in (WITH_POINT, WITH_COMMA)]
+        return [
+            cls(cells, *(mask.slice(n * rows, rows) for mask in masks)) for n, cells in enumerate(columns)
+        ]
 
-    @property
+    @cached_property
     def marks(self) -> set[str]:
         """The decimal marks that some cell proves."""
         proofs = {
@@ -51,25 +59,27 @@ class _Spelling:
 def infer_types(table: Table, *, comma_separated: bool = False) -> Table:
     """Give each column of text the type that all its cells share, if they share one."""
     has_floats = any(column.dtype.is_float() and column.null_count() < len(column) for column in table.frame)
-    candidates, texts = {}, []
+    candidates, typed = {}, []
     for column in [column for column in table.frame if column.dtype == pl.String]:
         cells = without_missing(column)
         present = cells.drop_nulls()
         probe = present.gather_every(len(present) // _PROBED_CELLS + 1).to_list()
         if probe and {cell.lower() for cell in probe} <= {"true", "false"}:
-            table = _with_truth_values(table, cells)
+            lower = cells.str.to_lowercase()
+            if lower.is_in(["true", "false"]).all():
+                typed.append(lower == "true")
         elif 2 * sum(bool(TIME.fullmatch(cell)) for cell in probe) > len(probe):
             table = table.with_times(column.name)
         elif 2 * sum(map(_is_numeric, probe)) >= len(probe) and not _names_things(table, cells):
             table, candidates[column.name] = _without_unit(table, cells, probe)
         else:
             # macOS stores an accent apart from its letter, and one engine would have two names.
-            texts.append(column.str.normalize("NFC"))
+            typed.append(column.str.normalize("NFC"))
     has_commas = any(cells.str.contains(",", literal=True).any() for cells in candidates.values())
     plain = {} if has_commas else {name: plain_numbers(cells) for name, cells in candidates.items()}
     done = [numbers for numbers in plain.values() if numbers is not None]
-    table = replace(table, frame=table.frame.with_columns(done + texts)) if done or texts else table
-    spellings = [_Spelling.of(cells) for name, cells in candidates.items() if plain.get(name) is None]
+    table = replace(table, frame=table.frame.with_columns(done + typed)) if done or typed else table
+    spellings = _Spelling.of_each([cells for name, cells in candidates.items() if plain.get(name) is None])
     marks = set("." * has_floats).union(*(spelling.marks for spelling in spellings))
     done = []
     for spelling in spellings:
@@ -106,13 +116,6 @@ def _without_unit(table: Table, cells: pl.Series, probe: list[str]) -> tuple[Tab
         return table, cells
     table = replace(table, units={**table.units, cells.name: known or unit})
     return table, cells.str.strip_suffix(unit).str.strip_chars_end()
-
-
-def _with_truth_values(table: Table, cells: pl.Series) -> Table:
-    lower = cells.str.to_lowercase()
-    if not lower.is_in(["true", "false"]).all():
-        return table
-    return replace(table, frame=table.frame.with_columns(lower == "true"))
 
 
 def _numbers(

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,7 @@ from gaspath.files.table import Table
 _HEAD_CHARACTERS = 2**18
 _FEWEST_HEAD_ROWS = 30
 _SAMPLED_ROWS = 40
+_COLUMNS_PER_BLOCK, _MOST_JOINED_BLOCKS = 400, 32
 _DECIMAL = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
 _ESCAPED = re.compile(f"^'({FORMULA})")
 _OPTIONAL = ("comment", "comments", "note", "notes", "remark", "remarks")
@@ -118,7 +119,7 @@ class _Parser:
         frames: list[pl.DataFrame] = []
         numbers: list[Array] = []
         line, rows = self.layout.body[0].line, 0
-        for block, following in pairwise(chain(blocks, [None])):
+        for block, following in pairwise(chain(self._widened(blocks), [None])):
             assert block is not None
             _refuse_binary(block, line, self.source)
             if following is None:
@@ -135,6 +136,12 @@ class _Parser:
             line, rows = line + count, rows + len(frame)
             limits.check_shape(self.source, rows, self.width)
         return frames, numbers
+
+    def _widened(self, blocks: Iterator[str]) -> Iterator[str]:
+        """Each column of each block has a fixed cost, so a wide table takes several blocks as one."""
+        count = min(1 + self.width // _COLUMNS_PER_BLOCK, _MOST_JOINED_BLOCKS)
+        for block in blocks:
+            yield "".join([block, *islice(blocks, count - 1)])
 
     def _width(self, sample: list[list[str]]) -> int:
         """The number of cells in a row, checked against the header."""

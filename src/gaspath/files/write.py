@@ -7,6 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from gaspath.core.errors import GaspathError
+from gaspath.core.progress import track
 from gaspath.files.cells import FORMULA
 from gaspath.files.output import check_output, replacing
 from gaspath.files.table import Table, as_text
@@ -75,7 +76,7 @@ def _write_xlsx(frame: pl.DataFrame, path: Path) -> None:
             sheet.set_column(index, index, min(max(len(name) + 2, 20 if column_styles[index] else 12), 50))
         sheet.freeze_panes(1, 0)
         sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
-        for row, values in enumerate(frame.iter_rows(), start=1):
+        for row, values in enumerate(track(frame.iter_rows(), "Writing", frame.height), start=1):
             for index, value in enumerate(values):
                 sheet.write(row, index, value, column_styles[index])
 

@@ -1,6 +1,5 @@
 """A table as one matrix of numbers, which is what thousands of columns call for."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -128,9 +127,11 @@ def _separator(head: list[str], source: str) -> Separator:
 
 
 def _numbers(cells: list[str], separator: Separator, where: str, headers: list[str]) -> Array:
-    with suppress(ValueError):
-        return np.array([cell or "nan" for cell in cells], float)
-    present = without_missing(pl.Series(cells))
+    texts = pl.Series(cells, dtype=pl.String)
+    numbers = texts.cast(pl.Float64, strict=False)
+    if not numbers.has_nulls() or numbers.null_count() == cells.count(""):
+        return numbers.to_numpy()
+    present = without_missing(texts)
     decimal_comma = separator.character != "," and present.str.contains(r",\d*([eE].*)?$").any()
     numbers = respell(present, pl.Series([decimal_comma] * len(cells))).cast(pl.Float64, strict=False)
     for index in (numbers.is_null() & present.is_not_null()).arg_true():
