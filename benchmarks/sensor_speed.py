@@ -2,6 +2,8 @@
 
 import tempfile
 import tracemalloc
+import warnings
+from functools import partial
 from pathlib import Path
 from time import process_time
 
@@ -17,6 +19,7 @@ from gaspath.sensor.fitting import networks as training
 from gaspath.sensor.fitting.fit import fit_logs, read_logs
 from gaspath.sensor.memory import Memory
 from gaspath.sensor.networks import HIDDEN, initial_parameters, read_out, recurrent_step
+from gaspath.sensor.tape import Tape
 
 KIND, STEPS = "drift-gate-lstm", 200
 TARGET, INPUTS, ENGINES = "EGT_{e}", "N1_{e},N2_{e},FF_{e},TAT,PT", "1,2,3,4"
@@ -44,14 +47,18 @@ def speed():
         "NumPy (`step`)": _per_step(lambda: _steps(model, rows)),
         "ONNX Runtime (`export`)": _per_step(_onnx_steps(model, time, values)),
     }
-    torch_step = _per_step(lambda: _torch_steps(model, time, values))
+    eager, traced = (_per_step(steps) for steps in _torch_steps(model, time, values))
     pairs = {
         "training the drift-gate LSTM, compilation included [s]": (
             _cpu(lambda: training.train_network(KIND, parameters, examples, 0)),
             _cpu(lambda: torch_train(parameters, examples)),
         ),
         **{f"a step of that cell, {name} [µs]": (ours, torch_cell_step) for name, ours in cell.items()},
-        **{f"a step of the whole corrector, {name} [µs]": (ours, torch_step) for name, ours in whole.items()},
+        **{
+            f"a step of the whole corrector, {name}, beside {peer} [µs]": (ours, theirs)
+            for name, ours in whole.items()
+            for peer, theirs in (("eager PyTorch", eager), ("TorchScript", traced))
+        },
     }
     table = [(name, ours, theirs, theirs / ours) for name, (ours, theirs) in pairs.items()]
     print_table("Beside PyTorch", ("what", "gaspath", "PyTorch", "ratio"), table)
@@ -102,17 +109,33 @@ def _steps(model, rows):
 
 
 def _torch_steps(model, time, values):
-    """The corrector's own chain on PyTorch's tensors, with no reading of rows or making of results."""
+    """The corrector's own chain on PyTorch's tensors, with no reading of rows or making of results.
+
+    ``step`` records the chain once, so PyTorch gets to do so too.
+    """
     import torch
 
     corrector, xp = with_arrays(model.corrector, torch.tensor), torch_namespace()
-    state = with_arrays(model.init().memory, torch.tensor)
+    start = with_arrays(model.init().memory, torch.tensor)
     arrays = (np.repeat(time[:, None], 4, axis=1), values[:, :4], values[:, model.channels.input_columns])
-    with torch.inference_mode():
-        for given in zip(*(torch.tensor(array).split(1) for array in arrays), strict=True):
-            memory = Memory(xp, state)
-            corrector.run(memory, *given, model.limit, model.band_factor)
-            state = memory.after
+    samples = list(zip(*(torch.tensor(array).split(1) for array in arrays), strict=True))
+
+    def step(time, measured, inputs, *state):
+        memory = Memory(xp, dict(zip(start, state, strict=True)))
+        found = corrector.run(memory, time, measured, inputs, model.limit, model.band_factor)
+        return (*(memory.after[name] for name in start), *found.values())
+
+    @torch.inference_mode()
+    def steps(function):
+        state = start.values()
+        for given in samples:
+            state = function(*given, *state)[: len(start)]
+        return state
+
+    with warnings.catch_warnings(action="ignore"):
+        traced = torch.jit.trace(step, (*samples[0], *start.values()))
+    torch.testing.assert_close(steps(traced), steps(step))
+    return partial(steps, step), partial(steps, traced)
 
 
 def _cell_steps(parameters, features):
@@ -132,11 +155,16 @@ def _cell_steps(parameters, features):
     outputs = {"next_hidden": hidden, "next_cell": cell, "drift": read_out(ndonnx, KIND, weights, hidden)}
     session = _session(ndonnx.build(arguments, outputs).SerializeToString())
 
+    def one_step(xp, given):
+        hidden, cell = recurrent_step(xp, parameters, given["features"], given["hidden"], given["cell"])
+        return {"hidden": hidden, "cell": cell, "drift": read_out(xp, KIND, parameters, hidden)}
+
+    tape = Tape(one_step, examples)
+
     def in_numpy():
-        hidden = cell = start
+        found = examples
         for _ in range(STEPS):
-            hidden, cell = recurrent_step(np, parameters, features, hidden, cell)
-            read_out(np, KIND, parameters, hidden)
+            found = tape({**found, "features": features})
 
     def in_onnx():
         hidden = cell = start

@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from gaspath.sensor import replay
+
 FIT = ("--target", "egt_{e}", "--inputs", "N1_{e},FF_{e},TAT,PT", "--engines", "1,2")
 VALUES = ("measured", "predicted", "corrected", "conservative", "drift", "drift_low", "drift_high")
 
@@ -128,3 +130,29 @@ def test_the_demo_flies_the_turboshaft(tmp_path):
     _, drifting, worn = run(tmp_path)
     assert drifting.finding.endswith("marked sensor_fault.")
     assert worn.finding.endswith("keeps 100% of that, marked engine_shift.")
+
+
+def test_pandas_keeps_the_label_of_each_row(fitted, flight):
+    log = pd.DataFrame(flight()).iloc[100:].copy()
+    log.loc[200, "time"] = np.nan
+    found = fitted().correct(log)
+    second = found[found["engine"] == "2"]["measured [degC]"]
+    pd.testing.assert_series_equal(second, log["EGT_2"].drop(200), check_names=False)
+
+
+def test_events_give_dates_as_dates(run, folder):
+    log = pd.read_csv("second.csv")
+    log["time"] = pd.Timestamp("2024-03-01 10:00") + pd.to_timedelta(log["time"], "s")
+    log.to_csv("dated.csv", index=False)
+    outcome = run("sensor", "correct", "egt.gaspath", "dated.csv", "-o", "out.csv", "--report", "out.html")
+    assert "first in dated.csv at 2024-03-01 10:0" in outcome.err
+    assert "17092" not in outcome.err
+    run("sensor", "correct", "egt.gaspath", "dated.csv", "first.csv", "-o", "out.csv")
+    assert pl.read_csv("out.csv")["time [s]"][[0, -1]].to_list() == [1709287200, 1499]
+
+
+@pytest.mark.parametrize(("factor", "noted"), [(1000, True), (1 / 3600, True), (4, False)])
+def test_a_time_in_another_unit_is_pointed_out(fitted, flight, factor, noted):
+    log = flight()
+    notes = replay(fitted(), {**log, "time": factor * log["time"]}).table.notes
+    assert any("Check the unit of 'time'" in note for note in notes) == noted

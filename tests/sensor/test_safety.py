@@ -132,3 +132,24 @@ def test_fill_values_in_the_training_logs_are_left_out(flight, ramp):
     model = fit(logs, "EGT_{e}", ["N1_{e}", "FF_{e}", "TAT", "PT"], engines=[1, 2, 3])
     assert "Left out 400" in " ".join(model.card.notes)
     assert model.correct(flight(EGT_1=20 * ramp)).filter(engine="1")["status"][1300] == "drift"
+
+
+def test_the_foot_of_a_slow_rise_stays_out_while_unfamiliar_and_afterwards(corrected, flight):
+    rise = 60 * np.clip((TIME - 400) / 400, 0, 1) * (TIME < 1100)
+    found = corrected(flight(EGT_1=rise, TAT=60 * during(900, 950)), engines="1")
+    assert found["drift"][:800].max() > 5
+    assert found["drift"][800:].max() <= found["drift"][850] + 1 < 5
+
+
+@pytest.mark.parametrize("size", [45, -45])
+def test_sisters_that_all_leave_the_reference_are_not_ok(corrected, flight, size):
+    creep = size * np.linspace(0, 1, 6 * 1500).reshape(6, -1)
+    found = corrected([flight(60 + n, **{f"EGT_{e}": part for e in "1234"}) for n, part in enumerate(creep)])
+    assert "ok" not in found["status"][-1300:-100]
+
+
+@pytest.mark.parametrize(("unit", "scale", "zero"), [("degF", 1.8, 32), ("K", 1, 273.15)])
+def test_a_fill_value_is_known_in_the_logs_own_unit(corrected, flight, unit, scale, zero):
+    log = flight()
+    log[f"EGT_1 [{unit}]"] = np.where(during(600, 900), 1023, scale * log.pop("EGT_1") + zero)
+    assert set(corrected(log)["status"][600:900]) == {"sensor_fault"}

@@ -1,10 +1,12 @@
 """Replay, stepping and ONNX Runtime give the same numbers, and none looks ahead."""
 
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import onnxruntime
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -13,6 +15,7 @@ from gaspath.sensor import State, replay, retrain
 from gaspath.sensor.corrector import VALUES
 from gaspath.sensor.memory import BlockMemory
 from gaspath.sensor.status import STATUSES
+from gaspath.sensor.tape import Tape
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +56,44 @@ def test_stepping_with_restarts_equals_replay(fitted, eventful):
     for name in VALUES:
         np.testing.assert_allclose([getattr(one, name) for one in readings], replayed[name], atol=1e-8)
     assert len(state.to_json()) < 12_000
+
+
+@pytest.mark.parametrize("method", ["filter", "drift-gate-lstm"])
+def test_a_pickled_model_steps_like_a_replay_and_keeps_old_states(fitted, eventful, method):
+    model, rows = fitted("1", method), rows_of(eventful)[500:900]
+    first, _ = model.step(model.init(), rows[0])
+    stored, copy, state, drift = first.to_json(), pickle.loads(pickle.dumps(model)), model.init(), []
+    for row in rows:
+        model.step(first, row)
+        state, (reading,) = copy.step(state, row)
+        drift.append(reading.drift)
+    np.testing.assert_allclose(drift, replay(model, pl.DataFrame(rows)).table.frame["drift"], atol=1e-8)
+    assert first.to_json() == stored
+
+
+def test_a_tape_gives_what_its_function_does():
+    weights = np.arange(6.0).reshape(3, 2)
+
+    def function(xp, given):
+        x = given["x"]
+        rows = xp.take(weights, xp.argmax(x, axis=1), axis=0)
+        stacked = xp.stack([xp.max(x, axis=1), (x**2).sum(axis=1), (x > 0).all(axis=1) * 1.0], axis=1)
+        turned = xp.reshape(xp.permute_dims(x, (1, 0)), (4, 3))
+        return {
+            "joined": xp.concat([x[:, 1:] - x[:, :2], rows, stacked @ weights, turned], axis=1),
+            "chosen": xp.where(x[:, :1] > 0.0, xp.minimum(x, 0.5), x.sum(axis=0, keepdims=True)),
+        }
+
+    tape = Tape(function, {"x": np.zeros((4, 3))})
+    for x in np.random.default_rng(0).normal(size=(20, 4, 3)):
+        for name, expected in function(np, {"x": x}).items():
+            np.testing.assert_allclose(tape({"x": x})[name], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("use", [bool, lambda x: x[[1, 0]]])
+def test_a_tape_refuses_what_it_could_not_play_back(use):
+    with pytest.raises(TypeError, match="A recorded function"):
+        Tape(lambda xp, given: {"y": use(given["x"])}, {"x": np.zeros(2)})
 
 
 def test_a_fast_grid_with_empty_cells_gives_the_same_samples(fitted, flight, ramp):
@@ -115,7 +156,15 @@ def test_stepping_imports_no_heavy_library(fitted, flight, tmp_path):
     assert done.stdout.strip() == b"[]"
 
 
-@pytest.mark.parametrize(("row", "message"), [({}, "no 'time'"), ({"time": 0, "TAT": "warm"}, "warm")])
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({}, "no 'time'"),
+        ({"time": 0, "TAT": "warm"}, "warm"),
+        ({"time": 0, "egt_1": 500}, "needs the key 'EGT_1'"),
+        ({"time": 0, "TAT [K]": 280}, "needs the key 'TAT'"),
+    ],
+)
 def test_a_bad_row_is_refused(fitted, row, message):
     with pytest.raises(GaspathError, match=message):
         fitted().step(fitted().init(), row)

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from gaspath.core.errors import GaspathError, choose
 from gaspath.core.types import Array
+from gaspath.files.names import key, split_header
 from gaspath.files.table import Table
 
 PLACEHOLDER = "{e}"
 MOST_INPUTS, MOST_ENGINES = 40, 16
-_NO_SERIAL = ("", "None", "nan")
+_NO_SERIAL = ("", "None", "nan", "<NA>")
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Channels:
 
     def read_row(self, row: Mapping[str, Any]) -> tuple[float | None, Array, list[tuple[int, str]]]:
         """The time, the columns and each engine's serial number in one row, as far as it has them."""
+        if not row.keys() >= self.column_units.keys():
+            self._check_spelling(row)
         try:
             values = np.array([row.get(name) for name in self.column_units], float)
             time = float(row[self.time]) if self.time else None
@@ -101,8 +104,24 @@ class Channels:
         if time is not None and not math.isfinite(time):
             raise GaspathError(f"The row's '{self.time}' is {time}.")
         given = [row.get(name) for name in self.spelled(self.serial)] if self.serial else []
-        texts = (str(int(one)) if isinstance(one, float) and one.is_integer() else str(one) for one in given)
+        texts = (
+            str(int(one)) if isinstance(one, float) and one.is_integer() else str(one).strip()
+            for one in given
+        )
         return time, values, [(engine, text) for engine, text in enumerate(texts) if text not in _NO_SERIAL]
+
+    def _check_spelling(self, row: Mapping[str, Any]) -> None:
+        """A column under another spelling would pass for one that has no new sample."""
+        for name in row.keys() - self.column_units.keys():
+            meant = self._by_key.get(_bare_key(name))
+            if meant and meant not in row:
+                raise GaspathError(
+                    f"The row has '{name}', but a step needs the key '{meant}', in the unit of the fit."
+                )
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {_bare_key(name): name for name in self.column_units}
 
     def without_unit(self, table: Table) -> list[str]:
         """The columns that have a unit in the model and none in ``table``."""
@@ -113,6 +132,11 @@ def spelled_units(units: Mapping[str, str] | None, engines: Sequence[object] | N
     """``units`` with ``{e}`` spelled out for each engine."""
     given = (units or {}).items()
     return {name.replace(PLACEHOLDER, str(engine)): unit for name, unit in given for engine in engines or "1"}
+
+
+@lru_cache(maxsize=4096)
+def _bare_key(name: object) -> str:
+    return key(split_header(str(name))[0])
 
 
 def _numbers(table: Table, name: str, unit: str | None) -> Array:

@@ -73,16 +73,19 @@ class Corrector:
         doubted = columns._replace(variance=columns.variance * doubt)
         testimony = self._testimony(memory, doubted, familiar & ~learning, tick)
         near = regime.near & sound & ~input_failed & ~learning
-        risen, own = self.rises.watch(memory, columns, usable, near, tick.elapsed, clock, self.bound)
+        risen, together, own = self.rises.watch(
+            memory, columns, usable, near, tick.elapsed, clock, self.bound
+        )
         risen = risen | self._above_ceiling(xp, reading, regime, usable, input_failed)
         counted = usable & ~(risen | testimony.shifted | faults.stale)
 
+        moved_on = tick.elapsed * counted
         own_column = Columns(own, columns.variance[..., :1], columns.wander[..., :1])
         means = self.filter.bank.update(
             memory,
             "drift",
             own_column,
-            (tick.elapsed * counted)[..., None],
+            moved_on[..., None],
             clock.sparseness(xp, tick.elapsed),
         )
         if self.network is None:
@@ -91,7 +94,8 @@ class Corrector:
             drift = self.network.estimate(memory, tick, reading, own[..., 0], point.position, counted)
             certain = xp.abs(drift) > self.network.detector.threshold
         drift = withdraw(memory, drift, testimony, tick.elapsed, clock)
-        drift = before_rise(memory, drift, risen, tick.elapsed, clock)
+        keep = xp.exp(moved_on / own_column.wander[..., 0] * -self.filter.bank.rates[0, 0])
+        drift = before_rise(memory, drift, risen, moved_on, keep, clock)
         # A large correction is reported even where it is not beyond doubt.
         drifting = xp.abs(drift) > xp.where(
             certain, self.filter.least_drift, xp.full_like(drift, self.bound / 2)
@@ -102,11 +106,11 @@ class Corrector:
         half_width = self._half_width(
             memory,
             tick,
-            xp.astype(counted, xp.float64) / own_column.wander[..., 0],
+            keep,
             band * xp.sqrt(means.variance[:, :, 0, 0]),
         )
         findings = {
-            Finding.SISTERS_SHIFT: testimony.sisters_shifted,
+            Finding.SISTERS_SHIFT: testimony.sisters_shifted | together,
             Finding.READS_LOW: drifting,
             Finding.READS_HIGH: drifting & (drift > 0.0),
             Finding.UNFAMILIAR: ~familiar,
@@ -142,9 +146,7 @@ class Corrector:
         ceiling = xp.where(regime.below | input_failed, self.validity.highest_healthy, regime.ceiling)
         return ~usable & (input_failed | ~regime.beyond) & (reading > ceiling + self.bound)
 
-    def _half_width(self, memory: Memory, tick: Tick, weight: Any, scatter: Any) -> Any:
+    def _half_width(self, memory: Memory, tick: Tick, keep: Any, scatter: Any) -> Any:
         """Widen the band by what a drift of one bound a flight does while the mean lags or is held."""
-        rate, xp = self.filter.bank.rates[0, 0], memory.xp
-        keep = xp.exp(-tick.elapsed * weight * rate)
         lag = memory.recur("lag", keep, keep * tick.elapsed)
-        return scatter + xp.minimum(lag / self.clock.span, 1.0) * self.bound
+        return scatter + memory.xp.minimum(lag / self.clock.span, 1.0) * self.bound

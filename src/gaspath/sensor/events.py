@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from gaspath.core.types import Array
 from gaspath.sensor.status import Finding
@@ -22,10 +23,17 @@ class Event:
     samples: int
     drift: float
     """The largest in size during the event."""
+    moment: str
+    """The start in words: a date or clock time if the log has them."""
 
 
-def find_events(file: str, engine: str, time: Array, findings: Array, drift: Array, gap: int) -> list[Event]:
-    """One engine's events in order. Like findings at most ``gap`` samples apart are one event."""
+def find_events(
+    file: str, engine: str, time: Array, stamps: pl.Series, findings: Array, drift: Array, gap: int
+) -> list[Event]:
+    """One engine's events in order. Like findings at most ``gap`` samples apart are one event.
+
+    ``stamps`` are the times as the output gives them.
+    """
     events = []
     for finding in map(Finding, np.unique(findings)):
         if finding in _ROUTINE:
@@ -33,9 +41,9 @@ def find_events(file: str, engine: str, time: Array, findings: Array, drift: Arr
         rows = np.flatnonzero(findings == finding)
         for run in np.split(rows, np.flatnonzero(np.diff(rows) > gap) + 1):
             peak = float(drift[run[np.argmax(np.abs(drift[run]))]])
-            events.append(
-                Event(file, engine, float(time[run[0]]), float(time[run[-1]]), finding, len(run), peak)
-            )
+            start, end = time[run[[0, -1]]].tolist()
+            moment = str(stamps[int(run[0])]) if stamps.dtype.is_temporal() else f"time {start:.10g}"
+            events.append(Event(file, engine, start, end, finding, len(run), peak, moment))
     return sorted(events, key=lambda event: event.start)
 
 
@@ -51,6 +59,6 @@ def summarise(events: list[Event], unit: str | None) -> list[str]:
         count = sum(event.samples for event in group)
         sentences.append(
             f"Engine {engine}, {finding.status}: {finding.text} ({size}{count:,} sample{'s' * (count > 1)}, "
-            f"first in {group[0].file} at time {group[0].start:.10g})."
+            f"first in {group[0].file} at {group[0].moment})."
         )
     return sentences

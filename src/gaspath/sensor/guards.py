@@ -95,8 +95,11 @@ class Rises:
         elapsed: Any,
         clock: Clock,
         bound: float,
-    ) -> tuple[Any, Any]:
-        """Whether the reading has risen suddenly, and the own residual with sudden falls cut short."""
+    ) -> tuple[Any, Any, Any]:
+        """Whether the reading has risen suddenly, whether its sisters are far off with it, and its residual.
+
+        The residual is the engine's own, with sudden falls cut short.
+        """
         xp = memory.xp
         residual, variance = (xp.take(values, self.columns, axis=2) for values in columns[:2])
         usable, near, elapsed = usable[..., None], near[..., None], elapsed[..., None]
@@ -120,14 +123,20 @@ class Rises:
         ended = down & (level < release)
         lasting = memory.hold("lasting_rise", large | ended, xp.astype(large, xp.float64)) > 0.0
         floor = xp.minimum(level, 0.0) - gate
-        return (risen | (lasting & near & ~down)).any(axis=2), xp.maximum(residual, floor)[..., :1]
+        together = xp.abs(level[..., -1] - level[..., 0]) > bound
+        return (risen | (lasting & near & ~down)).any(axis=2), together, xp.maximum(residual, floor)[..., :1]
 
 
-def before_rise(memory: Memory, drift: Any, risen: Any, elapsed: Any, clock: Clock) -> Any:
-    """The drift, less what the foot of a sudden rise put there before the rise was recognised."""
-    keep = memory.xp.exp(elapsed * ~risen * (-1.0 / (LEVEL_SPANS * clock.span)))
-    earlier = memory.average("earlier_drift", 1.0 - keep, drift)
-    return memory.xp.where(risen & (earlier < drift), earlier, drift)
+def before_rise(memory: Memory, drift: Any, risen: Any, counted: Any, keep: Any, clock: Clock) -> Any:
+    """The drift, less what the foot of a sudden rise put there before the rise was recognised.
+
+    The foot stays in the filter's means after the rise, so it is taken off until they have forgotten it.
+    ``counted`` is the time by which they moved on, and ``keep`` the share that the fastest of them kept.
+    """
+    xp = memory.xp
+    gain = 1.0 - xp.exp(counted * (-1.0 / (LEVEL_SPANS * clock.span)))
+    excess = xp.maximum(drift - memory.average("earlier_drift", gain, drift), 0.0)
+    return drift - xp.minimum(memory.recur("foot", keep * ~risen, excess * risen), excess)
 
 
 def follow_level(memory: Memory, residual: Any, elapsed: Any, clock: Clock) -> Any:

@@ -11,7 +11,9 @@ from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.files.read import as_table, find_files
 from gaspath.files.table import Table
+from gaspath.files.units import convert
 from gaspath.sensor.channels import Channels
+from gaspath.sensor.validity import FILL_VALUES
 
 # Below this many rows, a log says nothing about its order.
 _FEW_ROWS = 8
@@ -27,6 +29,8 @@ class Log:
     values: Array
     serials: list[tuple[int, int, str]]
     """(row, engine, serial number), for each engine's first serial number and each change."""
+    fill_values: Array
+    """What a recorder writes for no reading, in the model's unit or in the log's own."""
 
     @classmethod
     def of(cls, table: Table, channels: Channels) -> Self:
@@ -47,13 +51,17 @@ class Log:
                 f"{table.source}: '{channels.time}' keeps going back. Sort the rows by time, oldest first, "
                 "or name the right column with --time."
             )
-        return cls(rows, time[rows], values[rows], serials)
+        own, unit = channels.units[0], table.unit(channels.spelled(channels.target)[0])
+        fills = np.union1d(FILL_VALUES, convert(FILL_VALUES, unit, own)) if own and unit else FILL_VALUES
+        return cls(rows, time[rows], values[rows], serials, fills)
 
     def part(self, start: int, end: int) -> "Log":
         serials = [
             (row - start, engine, serial) for row, engine, serial in self.serials if start <= row < end
         ]
-        return Log(self.rows[start:end], self.time[start:end], self.values[start:end], serials)
+        return Log(
+            self.rows[start:end], self.time[start:end], self.values[start:end], serials, self.fill_values
+        )
 
 
 def each_table(data: Any, units: Mapping[str, str] | None) -> Iterator[Table]:
@@ -74,7 +82,7 @@ def each_table(data: Any, units: Mapping[str, str] | None) -> Iterator[Table]:
 def _serial_changes(table: Table, channels: Channels, rows: Array) -> list[tuple[int, int, str]]:
     changes = []
     for engine, name in enumerate(channels.spelled(channels.serial) if channels.serial else ()):
-        texts = np.array(table.texts(name))[rows]
+        texts = np.strings.strip(np.array(table.texts(name))[rows])
         known = np.flatnonzero(texts != "")
         changed = known[np.r_[True, texts[known[1:]] != texts[known[:-1]]]] if len(known) else known
         changes += [(int(row), engine, str(texts[row])) for row in changed]

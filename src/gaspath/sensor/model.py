@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.files.model_file import ModelCard, ModelFile, write_model
+from gaspath.files.table import is_pandas
 from gaspath.learning.intervals import Calibration, check_level
 from gaspath.sensor.channels import Channels
 from gaspath.sensor.corrector import VALUES, Corrector
@@ -23,9 +24,12 @@ from gaspath.sensor.networks import NETWORKS
 from gaspath.sensor.sampling import Sampler
 from gaspath.sensor.state import State
 from gaspath.sensor.status import Finding
+from gaspath.sensor.tape import Tape
 
 METHODS = ("filter", *NETWORKS)
 _FINDINGS = tuple(Finding)
+# On the tape, a leading dot tells a sample's arrays from the remembered ones.
+_RESULTS = tuple(f".{name}" for name in (*VALUES, "finding"))
 
 
 class Reading(NamedTuple):
@@ -140,21 +144,24 @@ class SensorModel:
         samples = self.sampler.select(columns, np.array([time]), values[None])
         if not len(samples.rows):
             return State(state.model, state.memory, state.serials, columns), []
-        memory, measured = Memory(np, state.memory), samples.values[:, : len(channels.engines)]
-        found = self.run(
-            memory, np.full(measured.shape, time), measured, samples.values[:, channels.input_columns]
+        measured, inputs = (
+            samples.values[:, : len(channels.engines)],
+            samples.values[:, channels.input_columns],
         )
-        lists = [measured[0].tolist(), *(found[name][0].tolist() for name in (*VALUES, "finding"))]
+        memory = self._tape({**state.memory, ".time": time, ".measured": measured, ".inputs": inputs})
+        lists = [measured[0].tolist(), *(memory.pop(name)[0].tolist() for name in _RESULTS)]
         readings = [
             Reading._make((time, engine, *numbers, _FINDINGS[code].status, _FINDINGS[code]))
             for engine, due, *numbers, code in zip(channels.engines, samples.due[0], *lists, strict=True)
             if due
         ]
-        return State(state.model, memory.after, state.serials, columns), readings
+        return State(state.model, memory, state.serials, columns), readings
 
     def advance(self, state: State, log: Log) -> tuple[State, Batch]:
         """What ``step`` gives for each row of ``log`` in turn, worked out a column at a time."""
         engines, parts = len(self.channels.engines), []
+        validity = replace(self.corrector.validity, fill_values=log.fill_values)
+        run = replace(self, corrector=replace(self.corrector, validity=validity)).run
         changes: dict[int, list[tuple[int, str]]] = {0: []}
         for row, engine, serial in log.serials:
             changes.setdefault(row, []).append((engine, serial))
@@ -166,7 +173,7 @@ class SensorModel:
             time = np.repeat(log.time[start + rows, None], engines, axis=1)
             for block, memory in in_blocks(len(rows), past):
                 measured = values[block, :engines]
-                found = self.run(memory, time[block], measured, values[block][:, self.channels.input_columns])
+                found = run(memory, time[block], measured, values[block][:, self.channels.input_columns])
                 parts.append({"rows": start + rows[block], "due": due[block], "measured": measured, **found})
             state = replace(state, memory=past, columns=columns)
         if not parts:
@@ -182,11 +189,22 @@ class SensorModel:
         """
         from gaspath.sensor.replaying import replay
 
-        return replay(self, data, units=units).table.to_frame(like=data)
+        result = replay(self, data, units=units)
+        frame = result.table.to_frame(like=data)
+        # pandas aligns by index, so each result keeps the label of the row that it came from.
+        return frame.set_axis(data.index[result.rows]) if is_pandas(data) else frame
 
     def run(self, memory: Memory, time: Any, measured: Any, inputs: Any) -> dict[str, Any]:
         """``Corrector.run`` with this model's options."""
         return self.corrector.run(memory, time, measured, inputs, self.limit, self.band_factor)
+
+    @cached_property
+    def _tape(self) -> Tape:
+        """``run`` on one sample, recorded at the first step."""
+        shape = (1, len(self.channels.engines))
+        sample = {".time": shape, ".measured": shape, ".inputs": (*shape, len(self.channels.inputs))}
+        example = {**self.init().memory, **{name: np.zeros(size) for name, size in sample.items()}}
+        return Tape(partial(_run_one, self.corrector, self.limit, self.band_factor), example)
 
     def _installed(self, state: State, engine: int, serial: str) -> State:
         if serial == state.serials[engine]:
@@ -198,6 +216,14 @@ class SensorModel:
 
 def from_file(file: ModelFile) -> SensorModel:
     return file.content(SensorModel, "sensor")
+
+
+def _run_one(
+    corrector: Corrector, limit: float, band: float, xp: Any, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    memory = Memory(xp, given)
+    found = corrector.run(memory, given[".time"], given[".measured"], given[".inputs"], limit, band)
+    return memory.after | {f".{name}": value for name, value in found.items()}
 
 
 def _shapes(arrays: Mapping[str, Array]) -> dict[str, tuple[int, ...]]:

@@ -11,6 +11,7 @@ from gaspath.core.types import Array
 from gaspath.files.table import Table
 from gaspath.files.units import convert, convert_difference
 from gaspath.sensor.channels import spelled_units
+from gaspath.sensor.clock import Clock
 from gaspath.sensor.corrector import VALUES
 from gaspath.sensor.events import Event, find_events
 from gaspath.sensor.logs import Log, each_table
@@ -21,6 +22,8 @@ from gaspath.sensor.status import Finding
 _STATUS_BY_FINDING = pl.Series([finding.status for finding in Finding])
 # Findings this share of a flight apart are one event.
 _EVENT_GAP = 0.02
+# Samples this many times faster than in training suggest another unit of time, unless there are few.
+_MOST_FASTER, _FEW_SAMPLES = 50, 8
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Replay:
     events: list[Event]
     state: State
     """To give to the replay of the next logs."""
+    rows: Array
+    """For each row of the table, the place in its log of the row that it came from."""
 
 
 def replay(
@@ -47,6 +52,7 @@ def replay(
     state = model.init() if state is None else model.check(state)
     channels, clock = model.channels, model.corrector.clock
     frames: list[pl.DataFrame] = []
+    times, rows = [], []
     events: list[Event] = []
     notes: list[str] = []
     names: set[str] = set()
@@ -62,18 +68,29 @@ def replay(
         name = _name(table, number, names)
         values = {key: _convert(key, array, own_unit, unit) for key, array in batch.values.items()}
         time = _times(table, model, log, time_unit)[batch.rows]
-        frames.append(_rows(name, model, table, log, batch._replace(values=values), time))
+        stamps = _stamps(table, channels.time, log.rows[batch.rows], time)
+        frames.append(_rows(name, model, batch._replace(values=values), stamps))
+        sample = np.nonzero(batch.due)[0]
+        times.append(time[sample])
+        rows.append(log.rows[batch.rows[sample]])
         for place, engine in enumerate(channels.engines):
             due, gap = batch.due[:, place], int(_EVENT_GAP * clock.span / clock.period)
-            events += find_events(
-                name, engine, time[due], values["finding"][due, place], values["drift"][due, place], gap
-            )
+            finding, drift = (values[key][due, place] for key in ("finding", "drift"))
+            events += find_events(name, engine, time[due], stamps.filter(due), finding, drift, gap)
         notes += [*table.notes, *_notes(table, model, log, batch)]
+    # Dates, clock times and plain numbers cannot share a column, except all as numbers.
+    if (
+        len(
+            {pl.Datetime if one["time"].dtype == pl.Date else one["time"].dtype.base_type() for one in frames}
+        )
+        > 1
+    ):
+        frames = [one.with_columns(time=time) for one, time in zip(frames, times, strict=True)]
     frame = pl.concat(frames, how="vertical_relaxed")
     column_units = {"time": None if frame["time"].dtype.is_temporal() else time_unit}
     column_units |= dict.fromkeys(("measured", *VALUES), unit)
     table = Table(frame, {name: unit for name, unit in column_units.items() if unit})
-    return Replay(replace(table, notes=tuple(dict.fromkeys(notes))), events, state)
+    return Replay(replace(table, notes=tuple(dict.fromkeys(notes))), events, state, np.concatenate(rows))
 
 
 def _name(table: Table, number: int, taken: set[str]) -> str:
@@ -92,18 +109,23 @@ def _convert(name: str, values: Any, source: str | None, target: str | None) -> 
 
 def _times(table: Table, model: SensorModel, log: Log, unit: str | None) -> Array:
     column = model.channels.time
-    return table.numbers(column, unit)[log.rows] if column and table.unit(column) else log.time
+    if column and table.unit(column):
+        return table.numbers(column, unit)[log.rows]
+    return np.asarray(_convert("time", log.time, model.channels.time_unit, unit))
 
 
-def _rows(name: str, model: SensorModel, table: Table, log: Log, batch: Batch, time: Array) -> pl.DataFrame:
+def _stamps(table: Table, column: str | None, rows: Array, time: Array) -> pl.Series:
+    return (
+        table.frame[table.find(column)].gather(rows) if column and table.is_date(column) else pl.Series(time)
+    )
+
+
+def _rows(name: str, model: SensorModel, batch: Batch, stamps: pl.Series) -> pl.DataFrame:
     sample, engine = np.nonzero(batch.due)
-    column, times = model.channels.time, pl.Series(time[sample])
-    if column and table.is_date(column):
-        times = table.frame[table.find(column)].gather(log.rows[batch.rows[sample]])
     return pl.DataFrame(
         {
             "file": pl.repeat(name, len(sample), dtype=pl.String, eager=True),
-            "time": times,
+            "time": stamps.gather(sample),
             "engine": pl.Series(model.channels.engines).gather(engine),
             **{
                 key: pl.Series(batch.values[key][batch.due], dtype=pl.Float64, nan_to_null=True)
@@ -120,6 +142,13 @@ def _notes(table: Table, model: SensorModel, log: Log, batch: Batch) -> list[str
         notes.append(f"Read in the units of the fit, as the log gives none: {', '.join(bare)}.")
     if len(log.rows) < len(table):
         notes.append(f"{table.source}: left out {len(table) - len(log.rows):,} rows that have no time.")
+    clock, time = model.corrector.clock, log.time[batch.rows]
+    period = Clock.fit([time]).period if len(np.unique(time)) > _FEW_SAMPLES else clock.period
+    if not clock.period / _MOST_FASTER <= period <= clock.pause:
+        notes.append(
+            f"{table.source} has a sample every {period:.3g} where the fit had one every {clock.period:.3g}, "
+            f"so expect false findings. Check the unit of '{model.channels.time}', or fit on logs like it."
+        )
     if not batch.due.any():
         notes.append(f"{table.source} has no reading of {model.channels.target}.")
     elif np.mean(batch.values["finding"][batch.due] == Finding.UNFAMILIAR) > 0.5:

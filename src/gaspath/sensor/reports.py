@@ -165,12 +165,13 @@ def _list_events(report: Report, events: list[Event], table: Table) -> None:
     if not events:
         return
     longest = set(sorted(events, key=lambda event: -event.samples)[:_MOST_EVENTS])
-    unit = table.units.get("time", "s" if table.frame["time"].dtype.is_temporal() else None)
+    dated = table.frame["time"].dtype.is_temporal()
+    unit = "s" if dated else table.units.get("time")
     rows = [
         (
             one.file,
             one.engine,
-            one.start,
+            one.moment if dated else one.start,
             one.end - one.start,
             one.finding.status,
             one.finding.text,
@@ -179,7 +180,14 @@ def _list_events(report: Report, events: list[Event], table: Table) -> None:
         for one in events
         if one in longest
     ]
-    names = ("Log", "Engine", header("From", unit), header("For", unit), "Status", "Finding")
+    names = (
+        "Log",
+        "Engine",
+        header("From", None if dated else unit),
+        header("For", unit),
+        "Status",
+        "Finding",
+    )
     caption = "Events" if len(rows) == len(events) else f"The {len(rows)} longest of {len(events):,} events"
     report.table((*names, header("Drift", table.units.get("drift"))), rows, caption)
 

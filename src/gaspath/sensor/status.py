@@ -32,7 +32,7 @@ class Finding(IntEnum):
 
 _MEANINGS = {
     Finding.HEALTHY: ("ok", "as expected"),
-    Finding.SISTERS_SHIFT: ("engine_shift", "the inputs of all engines have shifted alike"),
+    Finding.SISTERS_SHIFT: ("engine_shift", "the readings or the inputs of all engines have shifted alike"),
     Finding.READS_LOW: ("drift", "the sensor reads low: inspect the probe and its harness"),
     Finding.READS_HIGH: ("drift", "sensor or local hot streak: inspect"),
     Finding.UNFAMILIAR: ("unfamiliar", "outside the regimes that the reference knows well"),

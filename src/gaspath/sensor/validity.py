@@ -83,10 +83,12 @@ class Validity:
 
         # A fill value may lie among true readings. It gives itself away by how the reading got there.
         size = xp.abs(step)
-        leapt = (size > self.steepest) | (familiar & (xp.abs(residual) > _OPEN_CIRCUIT * bound))
+        error = xp.abs(residual)
+        astray = (error > _OPEN_CIRCUIT * bound) | (xp.minimum(size, error) > bound)
+        leapt = (size > self.steepest) | (familiar & astray)
         unheard_of = (reading > self.highest_healthy + bound) & (tick.fresh | (size > bound))
         filled = (reading[..., None] == self.fill_values).any(axis=2) & (leapt | unheard_of)
-        too_fast = xp.minimum(size, xp.abs(residual)) > self.impossible_step
+        too_fast = xp.minimum(size, error) > self.impossible_step
         dropped = familiar & (xp.maximum(xp.maximum(step, step - expected_step), residual) < -self.steepest)
         arrived_badly = memory.hold(
             "arrived_badly", changed, xp.astype(filled | too_fast | dropped, xp.float64)

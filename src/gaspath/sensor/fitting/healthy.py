@@ -11,7 +11,6 @@ from gaspath.sensor.channels import Channels
 from gaspath.sensor.clock import Clock
 from gaspath.sensor.logs import Log
 from gaspath.sensor.sampling import Sampler
-from gaspath.sensor.validity import FILL_VALUES
 
 FEWEST_SAMPLES = 30
 _FOLDS = 5
@@ -58,7 +57,8 @@ class Healthy:
             blocks.append(samples.values)
             count, end = count + len(samples.rows), end + np.ptp(log.time) + 2 * clock.pause
         time, values = np.concatenate(times), np.concatenate(blocks)
-        notes = _drop_false_values(values, list(channels.column_units))
+        fills = np.unique(np.concatenate([log.fill_values for log in logs]))
+        notes = _drop_false_values(values, list(channels.column_units), fills)
         measured, inputs = values[:, :engines], values[:, channels.input_columns]
         whole = (np.isfinite(measured) & np.isfinite(inputs).all(axis=2)).sum(axis=0).min()
         if whole < FEWEST_SAMPLES:
@@ -131,12 +131,12 @@ def _stands_out(found: Array, fill: float, others: Array) -> bool:
     return bool(found.mean() > _NEIGHBOURS or not others.min() < fill < others.max())
 
 
-def _drop_false_values(values: Array, names: list[str]) -> list[str]:
+def _drop_false_values(values: Array, names: list[str], fills: Array) -> list[str]:
     """Blank the fill values and the wild points in place, and say how many there were."""
     notes = []
     for name, column in zip(names, values.T, strict=True):
         false = np.zeros(len(column), bool)
-        for fill in FILL_VALUES[np.isin(FILL_VALUES, column)]:
+        for fill in fills[np.isin(fills, column)]:
             offset = (column - fill) / (0.01 * abs(fill))
             beside = min(np.mean((offset > 0) & (offset < 1)), np.mean((offset < 0) & (offset > -1)))
             others = column[np.isfinite(column) & (column != fill)]
