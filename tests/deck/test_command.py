@@ -119,7 +119,8 @@ def test_compare_scores_all_five_methods(run, bench, points, tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("method", ["auto", "lssvm", "dnn"])
-def test_onnx_runtime_agrees(run, model, bench, points, tmp_path, method):
+def test_onnx_runtime_agrees(run, model, bench, points, tmp_path, method, monkeypatch):
+    monkeypatch.setattr("gaspath.deck.process._PANEL_ROWS", 32)
     if method != "auto":
         model = tmp_path / "m.gaspath"
         run("deck", "fit", bench, *COLUMNS, "--method", method, "-o", model)

@@ -1,6 +1,7 @@
 """The charts of a deck's reports."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -108,8 +109,7 @@ def curve(deck: Deck, output: int, along: int) -> Chart:
     start = low - _OVERRUN * span
     x = np.tile(_typical_point(deck), (3 * _CURVE_STEPS, 1))
     x[:, along] = np.linspace(max(start, 0.0) if low >= 0 else start, low + (1 + _OVERRUN) * span, len(x))
-    means, half_widths, inside = deck.evaluate(x)
-    mean, half = means[output], half_widths[output]
+    mean, half, inside = _evaluate(deck, output, x)
     labels = _label(column), _label(deck.outputs[output].column)
     chart = Chart(f"Along {column.name}", *labels, _held(deck, x[0], [along]))
     chart.band(x[:, along], mean - half, mean + half, "95% interval")
@@ -134,8 +134,8 @@ def carpet(deck: Deck, output: int, first: int, second: int) -> Chart:
     )
     x = np.tile(_typical_point(deck), (pairs[..., 0].size, 1))
     x[:, axes] = pairs.reshape(-1, 2)
-    means, _, within = deck.evaluate(x)
-    lines, inside = means[output].reshape(len(pairs), -1), within.reshape(len(pairs), -1)
+    mean, _, within = _evaluate(deck, output, x)
+    lines, inside = mean.reshape(len(pairs), -1), within.reshape(len(pairs), -1)
     families = np.split(np.arange(len(pairs)), [len(levels[0])])
     # The carpet opens only if the two inputs shift it sideways in opposite senses, for their slopes.
     sense = np.sign(np.prod([(lines[own, -1] - lines[own, 0]).mean() for own in families])) or 1.0
@@ -161,6 +161,12 @@ def carpet(deck: Deck, output: int, first: int, second: int) -> Chart:
             cliponaxis=False,
         )
     return chart
+
+
+def _evaluate(deck: Deck, output: int, x: Array) -> tuple[Array, Array, Array]:
+    """One output's mean and half width, and ``in_envelope``, without the work for the other outputs."""
+    means, half_widths, inside = replace(deck, outputs=(deck.outputs[output],)).evaluate(x)
+    return means[0], half_widths[0], inside
 
 
 def _pair_title(deck: Deck, first: int, second: int) -> str:
