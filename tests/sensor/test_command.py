@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from gaspath.sensor import replay
+from gaspath.sensor import replay, replay_report
 
 FIT = ("--target", "egt_{e}", "--inputs", "N1_{e},FF_{e},TAT,PT", "--engines", "1,2")
 VALUES = ("measured", "predicted", "corrected", "conservative", "drift", "drift_low", "drift_high")
@@ -46,7 +46,8 @@ def test_correct_gives_the_fixed_columns_and_the_findings(run, folder):
 def test_a_state_file_joins_two_calls_into_one(run, folder):
     run("sensor", "correct", "egt.gaspath", "first.csv", "second.csv", "-o", "both.csv")
     for name in ("first.csv", "second.csv"):
-        run("sensor", "correct", "egt.gaspath", name, "-o", "out.csv", "--state", "state.json")
+        outcome = run("sensor", "correct", "egt.gaspath", name, "-o", "out.csv", "--state", "state.json")
+        assert ("starts from zero" in outcome.err) == (name == "first.csv")
     assert_frame_equal(pl.read_csv("out.csv"), pl.read_csv("both.csv").tail(6000))
     run(
         "sensor",
@@ -156,3 +157,12 @@ def test_a_time_in_another_unit_is_pointed_out(fitted, flight, factor, noted):
     log = flight()
     notes = replay(fitted(), {**log, "time": factor * log["time"]}).table.notes
     assert any("Check the unit of 'time'" in note for note in notes) == noted
+
+
+def test_lost_samples_do_not_crowd_a_hot_engine_out_of_the_report(fitted, flight, tmp_path):
+    log = flight()
+    log["EGT_1"][700:710] = 612.5
+    for engine in "234":
+        log[f"EGT_{engine}"][300] = np.nan
+    replay_report(replay(fitted(), log)).write(tmp_path / "page.html")
+    assert "readings up to 612.5 degC" in (tmp_path / "page.html").read_text(encoding="utf-8")

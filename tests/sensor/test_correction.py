@@ -74,6 +74,13 @@ def test_a_swapped_engine_starts_afresh_with_its_own_offset(fitted, corrected, f
     assert Finding.NEW_ENGINE in {event.finding for event in replay(fitted(), logs).events}
 
 
+def test_a_surge_on_a_new_engine_is_not_learned_as_its_offset(corrected, flight):
+    surge = 150 * (np.abs(np.arange(1500) - 500) < 100)
+    found = corrected([flight(51, ESN_1=1000, EGT_1=12 + surge), flight(52, ESN_1=1000, EGT_1=12)])
+    assert np.abs(found["drift"]).max() < 1.5
+    assert found["status"][-300] == "ok"
+
+
 def test_a_sparser_log_than_the_training_gives_the_same_drift(corrected, flight, ramp):
     found = corrected({name: values[::4] for name, values in flight(EGT_1=20 * ramp).items()})
     assert found["drift"][340] == pytest.approx(20 * ramp[1360], abs=3)
@@ -93,7 +100,7 @@ def test_one_row_a_flight():
 
 def test_another_channel_has_a_bound_of_its_own(flight, ramp):
     model = fit(
-        [flight(seed) for seed in range(4)], "N2_{e}", ["N1_{e}", "FF_{e}", "TAT", "PT"], engines=[1, 2, 3]
+        [flight(seed) for seed in range(4)], "N2_{e}", ["N1_{e}", "FF_{e}", "TAT", "PT"], engines="1, 2, 3"
     )
     assert model.limit == pytest.approx(0.05 * 93, rel=0.05)
     found = model.correct(flight(N2_2=-3 * ramp)).filter(engine="2")

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -11,9 +12,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from gaspath import GaspathError
-from gaspath.sensor import State, replay, retrain
+from gaspath.sensor import State, fit, replay, retrain
 from gaspath.sensor.corrector import VALUES
 from gaspath.sensor.memory import BlockMemory
+from gaspath.sensor.networks import Detector, Network, initial_parameters
 from gaspath.sensor.status import STATUSES
 from gaspath.sensor.tape import Tape
 
@@ -69,6 +71,31 @@ def test_a_pickled_model_steps_like_a_replay_and_keeps_old_states(fitted, eventf
         drift.append(reading.drift)
     np.testing.assert_allclose(drift, replay(model, pl.DataFrame(rows)).table.frame["drift"], atol=1e-8)
     assert first.to_json() == stored
+
+
+def _with_network(model, kind):
+    rng = np.random.default_rng(0)
+    parameters = initial_parameters(kind, rng.normal(size=(50, 9)).astype(np.float32), rng)
+    network = Network(kind, Detector(5.0, 2.0, 400.0, 100.0, 10.0), parameters, 0.3)
+    return replace(model, corrector=replace(model.corrector, network=network))
+
+
+@pytest.mark.parametrize("case", ["lstm", "rbf", "mlp", "retrained", "one input"])
+def test_every_kind_of_model_steps_like_its_replay(fitted, flight, high, case):
+    if case == "retrained":
+        model = retrain(fitted("12"), [high(seed) for seed in range(70, 76)]).model
+        assert model.corrector.reference.extension is not None
+    elif case == "one input":
+        model = fit([flight(seed) for seed in range(3)], "EGT_1", ["N1_1"])
+    else:
+        model = _with_network(fitted("12"), case)
+    rows, state, readings = rows_of(high(90, EGT_1=-9))[450:750], model.init(), []
+    for row in rows:
+        state, found = model.step(state, row)
+        readings += found
+    replayed = replay(model, pl.DataFrame(rows)).table.frame
+    for name in VALUES:
+        np.testing.assert_allclose([getattr(one, name) for one in readings], replayed[name], atol=1e-8)
 
 
 def test_a_tape_gives_what_its_function_does():

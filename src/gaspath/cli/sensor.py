@@ -119,6 +119,8 @@ def correct(
         check_table_output(output, sources)
     loaded = from_file(read_model(model)).with_options(level=level)
     start = loaded.check(State.load(state), str(state)) if state and state.exists() else loaded.init()
+    if state and not state.exists():
+        print_notes([f"There is no {state} yet, so the drift starts from zero."])
     for engine in names(",".join(reset or ())) or ():
         start = loaded.reset(start, engine)
     result = replay(loaded, files, start, units=pairs(units, "--units"), max_correction=max_correction)

@@ -67,7 +67,7 @@ class Corrector:
         columns = self.scatter.columns(memory, residual, usable, regime.index, regime.modelled, gain)
         doubt = 1.0 + _MARGIN_VARIANCE * regime.stretch[..., None] ** 2
         columns = columns._replace(wander=columns.wander * doubt)
-        columns, learning = rebase(memory, columns, tick.elapsed * usable, clock.span)
+        columns, learning = rebase(memory, columns, tick.elapsed * usable, clock.span, self.bound)
         usable = usable & ~learning
         # The target's own variance is left as it is: the gate of a sudden rise must not widen.
         doubted = columns._replace(variance=columns.variance * doubt)

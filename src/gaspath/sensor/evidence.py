@@ -57,7 +57,7 @@ class Scatter:
         return Columns(xp.concat([own, residual], axis=2), variance * widening, wander * widening)
 
 
-def rebase(memory: Memory, columns: Columns, elapsed: Any, span: float) -> tuple[Columns, Any]:
+def rebase(memory: Memory, columns: Columns, elapsed: Any, span: float, bound: float) -> tuple[Columns, Any]:
     """The columns less the offsets of an engine that the model never saw, and whether it is learning them.
 
     ``elapsed`` is zero for samples that tell nothing. The caller sets ``stranger`` in the state.
@@ -67,7 +67,11 @@ def rebase(memory: Memory, columns: Columns, elapsed: Any, span: float) -> tuple
     stranger = memory.recur("stranger", one, 0.0 * one)
     age = memory.recur("age", one, elapsed * stranger)
     learning = (stranger > 0.0) & (age <= _LEARNING_SPANS * span)
-    gain = learning * elapsed / xp.maximum(age, 1e-9 * span)
+    # A surge in this time must not become part of the offsets: only samples near the rough mean count.
+    target = columns.residual[..., 0]
+    rough = memory.average("rough_offset", learning * elapsed / xp.maximum(age, 1e-9 * span), target)
+    counted = elapsed * (learning & (xp.abs(target - rough) <= bound))
+    gain = counted / xp.maximum(memory.recur("learned_for", one, counted), 1e-9 * span)
     offsets = memory.average("offsets", gain[..., None], columns.residual)
     widening = (1.0 + (_STRANGER_VARIANCE - 1.0) * stranger)[..., None]
     return Columns(

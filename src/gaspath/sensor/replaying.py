@@ -75,8 +75,8 @@ def replay(
         rows.append(log.rows[batch.rows[sample]])
         for place, engine in enumerate(channels.engines):
             due, gap = batch.due[:, place], int(_EVENT_GAP * clock.span / clock.period)
-            finding, drift = (values[key][due, place] for key in ("finding", "drift"))
-            events += find_events(name, engine, time[due], stamps.filter(due), finding, drift, gap)
+            own = {key: values[key][due, place] for key in ("finding", "drift", "measured")}
+            events += find_events(name, engine, time[due], stamps.filter(due), own, gap)
         notes += [*table.notes, *_notes(table, model, log, batch)]
     # Dates, clock times and plain numbers cannot share a column, except all as numbers.
     if (

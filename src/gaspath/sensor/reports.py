@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from gaspath.sensor.fitting.learn import Learned
 
 _MARKS = {"drift": ORANGE, "sensor_fault": PINK, "engine_shift": RED, "unfamiliar": GREY}
-_BUCKETS, _MOST_EVENTS, _MOST_LOGS = 700, 100, 12
+_BUCKETS, _MOST_EVENTS, _MOST_LOGS, _MOST_SENTENCES = 700, 100, 12, 2
 SCORE_LABELS = {
     "reference_rmse": "Error of the reference, rms",
     "rmse_with_sisters": "With sister engines, rms",
@@ -99,9 +99,13 @@ def show_coverage(report: Report, coverage: "Coverage") -> None:
 def replay_report(result: Replay, *, simulated: bool = False) -> Report:
     """Measured and corrected traces, the drift with its band, and the events."""
     table = result.table
-    unit, findings = table.units.get("drift"), summarise(result.events, table.units.get("drift"))
-    drifts = summarise([event for event in result.events if event.finding.status == "drift"], unit)
-    answer = " ".join(dict.fromkeys([*findings[:2], *drifts[:2]]))
+    unit = table.units.get("drift")
+    # Each status has its say, so that lost samples cannot crowd a hot engine out of the headline.
+    by_status = (
+        summarise([event for event in result.events if event.finding.status == status], unit)
+        for status in ("engine_shift", "drift", "sensor_fault", "unfamiliar")
+    )
+    answer = " ".join(sentence for sentences in by_status for sentence in sentences[:_MOST_SENTENCES])
     report = Report(
         "Corrected sensor readings",
         answer or "No drift, sensor fault or engine shift was found.",
@@ -169,27 +173,22 @@ def _list_events(report: Report, events: list[Event], table: Table) -> None:
     unit = "s" if dated else table.units.get("time")
     rows = [
         (
-            one.file,
             one.engine,
+            one.finding.status,
             one.moment if dated else one.start,
             one.end - one.start,
-            one.finding.status,
-            one.finding.text,
+            None if np.isnan(one.highest) else one.highest,
             round(one.drift, 1) + 0,
+            one.file,
+            one.finding.text,
         )
         for one in events
         if one in longest
     ]
-    names = (
-        "Log",
-        "Engine",
-        header("From", None if dated else unit),
-        header("For", unit),
-        "Status",
-        "Finding",
-    )
+    sizes = (header(name, table.units.get("drift")) for name in ("Highest reading", "Drift"))
+    names = ("Engine", "Status", header("From", None if dated else unit), header("For", unit), *sizes)
     caption = "Events" if len(rows) == len(events) else f"The {len(rows)} longest of {len(events):,} events"
-    report.table((*names, header("Drift", table.units.get("drift"))), rows, caption)
+    report.table((*names, "Log", "Finding"), rows, caption)
 
 
 def _charts(
@@ -204,7 +203,9 @@ def _charts(
     readings = Chart("Measured and corrected", across, header("Reading", unit), wide=True)
     readings.line(time, value["predicted"], "predicted", GREY, width=1, dash="dot")
     readings.line(time, value["measured"], "measured", BLUE, width=1.5)
-    readings.line(time, value["corrected"], "corrected", GREEN, width=1.5)
+    readings.line(
+        time, np.where(status == "sensor_fault", np.nan, value["corrected"]), "corrected", GREEN, width=1.5
+    )
     drift = Chart("Drift and status", across, header("Drift", unit), wide=True)
     drift.band(time, value["drift_low"], value["drift_high"], "band").line(
         time, value["drift"], "estimate", BLUE

@@ -13,7 +13,7 @@ from gaspath.files.output import replacing
 
 VERSION = 1
 # What the corrector has learned about an engine that the model never saw.
-_BASELINE = ("stranger", "age", "offsets")
+_BASELINE = ("stranger", "age", "rough_offset", "learned_for", "offsets")
 
 
 class _Stored(msgspec.Struct):

@@ -39,6 +39,8 @@ def read_logs(
     units: Mapping[str, str] | None = None,
 ) -> Logs:
     """The columns of each log, in the units of the first."""
+    if isinstance(engines, str):
+        engines = [label.strip() for label in engines.split(",")]
     channels, logs, notes = None, [], list[str]()
     for table in each_table(data, spelled_units(units, engines)):
         channels = channels or Channels.of(table, target, inputs, engines, time, serial)
