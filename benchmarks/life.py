@@ -58,8 +58,13 @@ def cmapss():
         forecast = life_peers.lightgbm_forecast(train, test, sensors, [], (5, 15, 30, 60), CAP, stride=3)
         return rmse(np.minimum(truth, CAP), forecast[test["asset"] != test["asset"].shift(-1)])
 
+    def clipped(subset):
+        forecast = cmapss_model(subset).predict(CMAPSS / f"test_{subset}.txt")["rul"].to_numpy()
+        return rmse(np.minimum(np.loadtxt(CMAPSS / f"RUL_{subset}.txt"), CAP), np.minimum(forecast, CAP))
+
     def rows():
         yield with_mean("auto, uncapped", [cmapss_scores(subset, cap=None)["rmse"] for subset in SUBSETS])
+        yield with_mean("auto, uncapped and then clipped", [clipped(subset) for subset in SUBSETS])
         for method in ABLATIONS:
             yield with_mean(method, [cmapss_scores(subset, method)["rmse"] for subset in SUBSETS])
         yield with_mean("LightGBM", [lightgbm(subset) for subset in SUBSETS])
@@ -130,7 +135,8 @@ def rig():
     print_table("PHME20 filter clogging", header, rows())
     names = ["onset_lead_time", "onset_false_alarms"]
     rows = [
-        [prefix or "ours", *(onset[0][prefix + name] for name in names)] for prefix in ("", "single_reading_")
+        [label, *(onset[0][prefix + name] for name in names)]
+        for label, prefix in (("gaspath", ""), ("a limit on single readings", "single_reading_"))
     ]
     print_table("PHME20 onset", ["detector", "lead [s]", "false alarms"], rows)
 
