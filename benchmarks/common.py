@@ -1,11 +1,14 @@
 """What every benchmark script shares: the data folder, timing, and a table of results."""
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +25,36 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return best, result
 
 
-def timed_command(*arguments: Any) -> tuple[float, float]:
-    """Seconds and peak memory in MB of one ``gaspath`` command, start-up included."""
+def timed_command(*arguments: Any, refusal: str = "") -> tuple[float, float]:
+    """Seconds and peak memory in MB of one ``gaspath`` command, start-up and child processes included.
+
+    With ``refusal``, the command must end with status 2 and a message that holds this text.
+    """
     import psutil
 
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "gaspath", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.005)
-    if process.returncode:
-        raise RuntimeError(f"gaspath {arguments} failed")
-    return time.perf_counter() - start, peak / 1e6
+    command = [sys.executable, "-m", "gaspath", *map(str, arguments)]
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        start, peak, children = time.perf_counter(), 0, []
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        for sample in itertools.count(1):
+            if process.poll() is not None:
+                break
+            # Any of them may end at any moment. Finding the children costs far more than reading their sizes.
+            with suppress(psutil.Error):
+                if sample % 20 == 0:
+                    children = process.children(recursive=True)
+            resident = 0
+            for member in (process, *children):
+                with suppress(psutil.Error):
+                    resident += member.memory_info().rss
+            peak = max(peak, resident)
+            time.sleep(0.005)
+        seconds = time.perf_counter() - start
+        errors.seek(0)
+        message = errors.read()
+    if process.returncode != (2 if refusal else 0) or refusal not in message:
+        raise RuntimeError(f"gaspath {' '.join(command[3:])} ended with {process.returncode}:\n{message}")
+    return seconds, peak / 1e6
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
