@@ -17,10 +17,10 @@ from gaspath.control.objective import Objective
 from gaspath.control.parameters import ADAPTATIONS
 from gaspath.control.pulse_study import PulseStudy
 from gaspath.control.refining import penalised
-from gaspath.control.scenario import knots
+from gaspath.control.scenario import knots, load_change
 from gaspath.control.signals import ACTIVATIONS
 from gaspath.control.training import EVALUATIONS, train
-from gaspath.control.trials import MOVES, ORDINARY_MOVES, Trials, failures
+from gaspath.control.trials import MOVES, ORDINARY_MOVES, VALVE_RANGE, Trials, failures
 from gaspath.control.trims import trim
 from gaspath.learning.search import northern_goshawk, particle_swarm
 
@@ -165,6 +165,28 @@ def manoeuvres():
     print_table("Violent manoeuvres: margins at the highest gain reached", header, rows())
 
 
+def containment():
+    """A total loss of load as the valve ages. An engine that flames out has NaN for its peak."""
+    gains = (VALVE_RANGE[0], -15.0, 0.0, VALVE_RANGE[1])
+    days = ((100, 0, 0), (100, 0, -40), (65, 4_000, 0), (45, 6_000, -20))
+
+    def rows():
+        for plant in PLANTS:
+            loop, instant = trials_of(plant).loop, trials_of(plant).instant
+            laws = {"standard": loop.law(loop.standard), "default": trained(plant), "least": instant}
+            for load, altitude, delta_isa in days:
+                air = {"altitude": altitude, "delta_isa": delta_isa}
+                flights = loop.flights(
+                    [load_change(load, 0, 0, 15, valve_gain_change=g, **air) for g in gains]
+                )
+                for name, law in laws.items():
+                    peaks = flights.fly(law)["rotor_speed"].max(axis=1).round(1)
+                    yield plant, load, altitude, delta_isa, name, *peaks
+
+    header = ("plant", "load [%]", "altitude [m]", "delta ISA [K]", "regulator")
+    print_table("Highest rotor speed [%]", (*header, *(f"valve {gain:+g}%" for gain in gains)), rows())
+
+
 def monte_carlo():
     def rows():
         for plant in PLANTS:
@@ -238,4 +260,15 @@ def speed():
 
 
 if __name__ == "__main__":
-    run_parts(trims, regulators, moves, adaptation, manoeuvres, monte_carlo, pulse_width, training, speed)
+    run_parts(
+        trims,
+        regulators,
+        moves,
+        adaptation,
+        manoeuvres,
+        containment,
+        monte_carlo,
+        pulse_width,
+        training,
+        speed,
+    )

@@ -12,6 +12,7 @@ import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.signal import lti
 
 import gaspath
 from gaspath import GaspathError, control
@@ -97,6 +98,13 @@ def test_no_failed_sensor_sends_the_fuel_up_or_to_nan(governor, recorded, failed
     assert np.isfinite(state).all()
 
 
+@pytest.mark.parametrize(("name", "value"), [("P3", 730.0), ("inlet_temperature", 15.0)])
+def test_an_impossibly_low_reading_leaves_the_fuel_alone(governor, recorded, name, value):
+    steady = dict(zip(READING_NAMES, recorded["tunable"].readings[0], strict=True))
+    state, first = governor.step(governor.init(), steady)
+    assert governor.step(state, steady | {name: value})[1].fuel == pytest.approx(first.fuel, rel=0.02)
+
+
 def test_step_names_a_missing_or_misspelt_reading(governor):
     with pytest.raises(GaspathError, match="lack turbine_speed"):
         governor.step(governor.init(), {"torque": 50})
@@ -104,10 +112,39 @@ def test_step_names_a_missing_or_misspelt_reading(governor):
         governor.step(governor.init(), {"torq": 50})
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("fuel_flow", math.nan, "takes over the fuel flow"),
+        ("fuel_flow", 0.08, "percent of rated"),
+        ("P3", 730, "Give it in Pa"),
+        ("inlet_temperature", 15, "Give it in K"),
+        ("T45", None, "Give a number"),
+    ],
+)
+def test_the_first_step_names_a_reading_that_cannot_be(governor, recorded, name, value, message):
+    steady = dict(zip(READING_NAMES, recorded["tunable"].readings[0], strict=True))
+    with pytest.raises(GaspathError, match=message):
+        governor.step(governor.init(), steady | {name: value})
+
+
+def test_simulate_refuses_what_is_no_regulator(plant):
+    with pytest.raises(GaspathError, match="not a NoneType"):
+        control.simulate(plant, None, {"time": [0, 1], "load": [50, 50]})
+
+
+def test_a_scipy_system_is_a_linear_model_and_a_number_is_not():
+    fraction, trim = ([0.25, 1.0], [1.0, 2.5, 1.0]), {"load": 50, "fuel_flow": 70, "outputs": "rotor_speed"}
+    first, second = (control.linear_plant(system, **trim) for system in (fraction, lti(*fraction)))
+    np.testing.assert_array_equal(first.parameters, second.parameters)
+    with pytest.raises(GaspathError, match="not this float"):
+        control.linear_plant(3.0, **trim)
+
+
 def test_stepping_needs_no_compiler(model_path):
     code = (
         f"import sys, gaspath; model = gaspath.load({str(model_path)!r});"
-        "model.step(model.init(), dict.fromkeys(model.tuned.readings, 100.0));"
+        "model.step(model.init(), dict.fromkeys(model.tuned.readings, float('nan')) | {'fuel_flow': 50});"
         "assert not {'numba', 'jax', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

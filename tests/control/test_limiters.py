@@ -1,14 +1,20 @@
 """Limit logic on the built-in turboshaft, under the standard PI and under regulators that misbehave."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from gaspath.control import hardware, scalars
+from gaspath.control.kernels import by_address, open_loop
 from gaspath.control.limiters import LIMITERS
 from gaspath.control.loop import Loop, adapted, surveyed
+from gaspath.control.model import READING_NAMES, STATE_NAMES, advance
 from gaspath.control.parameters import Regulator
 from gaspath.control.scenario import knots, load_change
+
+VALVES = (0, -30, 20)
 
 
 def fly(loop, law, scenario):
@@ -48,21 +54,30 @@ def test_a_run_starts_in_trim(plant, law):
 )
 def test_each_limiter_holds_close_under_its_limit_and_hands_back(plant, law, limiter, conditions, settings):
     loop = Loop(surveyed(plant.with_rig(**settings)))
-    scenario = knots([0, 1, 1, 21, 22, 35], load=[40, 40, 125, 125, 40, 40], **conditions)
-    trace = fly(loop, loop.law(law.regulator), scenario)
-    assert LIMITERS[int(trace["limiter"][2_000])] == limiter
-    assert 0.96 * loop.survey.bounds[limiter] < trace[limiter][2_000]
-    assert_within_limits(loop, trace)
-    # An integrator that had wound up for 20 s would overspeed the rotor on the way back.
-    assert trace["rotor_speed"][2_100:].max() < 105
-    assert abs(trace["rotor_speed"][-1] - 100) < 0.1
+    time, load = [0, 1, 1, 21, 22, 35], [40, 40, 125, 125, 40, 40]
+    scenarios = [knots(time, load=load, valve_gain_change=valve, **conditions) for valve in VALVES]
+    for trace in loop.flights(scenarios).fly(loop.law(law.regulator)):
+        assert LIMITERS[int(trace["limiter"][2_000])] == limiter
+        assert 0.96 * loop.survey.bounds[limiter] < trace[limiter][2_000]
+        assert_within_limits(loop, trace)
+        # An integrator that had wound up for 20 s would overspeed the rotor on the way back.
+        assert trace["rotor_speed"][2_100:].max() < 105
+        assert abs(trace["rotor_speed"][-1] - 100) < 0.1
 
 
 def test_the_surge_schedule_takes_over_from_a_reckless_acceleration_schedule(plant, law):
     loop = Loop(surveyed(plant.with_rig(acceleration_limit=4, valve_rate=1_000)))
-    trace = fly(loop, loop.law(law.regulator), load_change(15, 80, 0, 6))
-    assert "surge_margin" in acting(trace)
-    assert_within_limits(loop, trace)
+    for valve in VALVES:
+        trace = fly(loop, loop.law(law.regulator), load_change(15, 80, 0, 6, valve_gain_change=valve))
+        assert "surge_margin" in acting(trace)
+        assert_within_limits(loop, trace)
+
+
+def test_a_worn_valve_follows_the_acceleration_schedule_as_a_healthy_one_does(loop, law):
+    slams = loop.flights([load_change(15, 90, 0, 2, valve_gain_change=valve) for valve in VALVES]).fly(law)
+    assert {LIMITERS[int(code)] for code in slams["limiter"][:, 120]} == {"acceleration"}
+    flows = [np.interp(90, slam["gas_generator_speed"], slam["fuel_flow"]) for slam in slams]
+    assert flows == pytest.approx([flows[0]] * 3, rel=0.04)
 
 
 def test_hand_over_between_regulator_and_limiter_is_bumpless(plant):
@@ -94,8 +109,59 @@ def test_a_total_loss_of_load_is_contained_and_the_engine_comes_back(loop, law, 
     assert abs(trace["rotor_speed"][-1] - 100) < 0.2
 
 
-def test_a_valve_of_high_gain_does_not_put_the_flame_out_in_a_chop(loop, law):
-    assert_within_limits(loop, fly(loop, law, load_change(100, 0, 0, 8, valve_gain_change=10)))
+@pytest.mark.parametrize("valve", VALVES)
+@pytest.mark.parametrize(("load", "altitude", "delta_isa"), [(100, 0, 0), (100, 0, -40), (45, 6_000, -20)])
+def test_a_loss_of_load_is_contained_and_the_flame_stays_lit(loop, law, valve, load, altitude, delta_isa):
+    scenario = load_change(load, 0, 0, 8, valve_gain_change=valve, altitude=altitude, delta_isa=delta_isa)
+    assert_within_limits(loop, fly(loop, law, scenario))
+
+
+def fly_with_fault(loop, law, scenario, name, fault):
+    """Rotor speeds under the loop in Python, where ``fault(reading, first reading)`` spoils one sensor."""
+    flights, rig = loop.flights([scenario]), loop.rig
+    run, engine, rated = flights.runs.view(np.recarray), flights.states[0].copy(), flights.rated_fuel_flow
+    inputs, outputs = flights.runs["inputs"].copy(), flights.runs["outputs"].copy()
+    rotor, sensors, now = (
+        SimpleNamespace(**dict(zip(record.dtype.names, record.tolist(), strict=True)))
+        for record in (run.hardware[0], run.sensors[0], scenario[0])
+    )
+    readings, state, speeds, found = (
+        SimpleNamespace(),
+        [0.0] * len(STATE_NAMES),
+        [],
+        outputs.view(np.recarray),
+    )
+    hardware.start_hardware(rig, rotor, 100 * inputs["fuel_flow"][0] / rated, found.torque[0], now)
+    for index, load in enumerate(np.interp(flights.time, scenario["time"], scenario["load"])):
+        hardware.lag_sensors(rig, sensors, rotor, found[0], now.load, min(index, 1) / rig.step)
+        hardware.read_sensors(readings, sensors, run.inputs[0], flights.noise[0, index], 1.0, now)
+        if index == 0:
+            first = getattr(readings, name)
+        else:
+            setattr(readings, name, fault(getattr(readings, name), first))
+        memory, state = advance(scalars, law, state, [float(getattr(readings, one)) for one in READING_NAMES])
+        hardware.meter_fuel(rig, rotor, memory.command, hardware.valve_share(rig), 0.0)
+        inputs["fuel_flow"], inputs["turbine_speed"] = rotor.fuel_flow * rated / 100, rotor.turbine_speed
+        open_loop(by_address(loop.plant.step), loop.plant.parameters, engine, inputs, outputs, rig.step)
+        now.load = load
+        hardware.turn_rotor(rig, rotor, float(found.torque[0]), now)
+        speeds.append(rotor.rotor_speed)
+    return np.array(speeds)
+
+
+@pytest.mark.parametrize("fault", [lambda _, first: first, lambda *_: np.nan], ids=["frozen", "lost"])
+@pytest.mark.parametrize("name", ["rotor_speed", "turbine_speed", "P3", "fuel_flow"])
+def test_one_frozen_or_lost_sensor_neither_runs_away_nor_drops_the_rotor(loop, law, name, fault):
+    assert fly_with_fault(loop, law, load_change(100, 2, 0, 4), name, fault).max() < 120
+    pulled = fly_with_fault(loop, law, load_change(40, 80, 1, 8), name, fault)
+    assert pulled.min() > 90
+    assert pulled[-1] > 98
+
+
+@pytest.mark.parametrize("fault", [lambda flow, _: flow + 3, lambda flow, _: flow / 2], ids=["high", "half"])
+def test_a_flow_meter_that_reads_wrong_does_not_put_the_flame_out(loop, law, fault):
+    scenario = knots([0, 8, 8, 12], load=[100, 100, 2, 2])
+    assert fly_with_fault(loop, law, scenario, "fuel_flow", fault).max() < 120
 
 
 @pytest.mark.parametrize("tuned", [False, True])

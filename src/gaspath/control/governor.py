@@ -23,6 +23,10 @@ OFFSET_MEMORY = 100.0
 """Seconds over which what compensation and anticipation have added passes to the integrator."""
 _MID_FUEL, _FUEL_SPAN = 60.0, 50.0
 _LEAST_SPOOL_GAIN = 0.02
+LEAST_TEMPERATURE, LEAST_PRESSURE = 150.0, 5_000.0
+"""K and Pa. A lower reading is a failed sensor, or is in another unit."""
+_FROZEN_P3 = 0.1
+"""A P3 reading is frozen if it has not changed while its steady value has moved by this share."""
 
 
 @physics
@@ -64,18 +68,29 @@ def _kept(xp: Any, reading: Value, last: Value, low: float) -> Value:
 
 
 @physics
-def _accept(xp: Any, memory: Any, readings: Any) -> None:
-    """Keep the last good value of any reading that is missing or impossible."""
+def _accept(xp: Any, law: Any, memory: Any, readings: Any) -> Value:
+    """Take in the readings, and return their place in the schedules.
+
+    One that is missing or impossible keeps its last value. Fuel flow and P3 move too far for that, and are
+    then a healthy valve's, and the steady value at the gas generator's speed.
+    """
     memory.spool_speed = _kept(xp, readings.gas_generator_speed, memory.spool_speed, 0.0)
     memory.torque = _kept(xp, readings.torque, memory.torque, -math.inf)
     memory.T45 = _kept(xp, readings.T45, memory.T45, 0.0)
-    memory.P3 = _kept(xp, readings.P3, memory.P3, 0.0)
-    memory.fuel_flow = _kept(xp, readings.fuel_flow, memory.command, 0.0)
+    memory.fuel_flow = _kept(xp, readings.fuel_flow, memory.metered + memory.meter_bias, 0.0)
     memory.load = _kept(xp, readings.load, memory.load, -math.inf)
     temperature = xp.where(memory.started > 0.0, memory.inlet_temperature, SEA_LEVEL_TEMPERATURE)
     pressure = xp.where(memory.started > 0.0, memory.inlet_pressure, SEA_LEVEL_PRESSURE)
-    memory.inlet_temperature = _kept(xp, readings.inlet_temperature, temperature, 0.0)
-    memory.inlet_pressure = _kept(xp, readings.inlet_pressure, pressure, 0.0)
+    memory.inlet_temperature = _kept(xp, readings.inlet_temperature, temperature, LEAST_TEMPERATURE)
+    memory.inlet_pressure = _kept(xp, readings.inlet_pressure, pressure, LEAST_PRESSURE)
+    place = schedule_place(xp, law.limits, memory.spool_speed, memory.inlet_temperature)
+    steady = xp.look_up(law.limits.steady_P3, place) * memory.inlet_pressure / SEA_LEVEL_PRESSURE
+    reading = _kept(xp, readings.P3, 0.0, LEAST_PRESSURE)
+    memory.steady_P3 = xp.where(reading == memory.last_P3, memory.steady_P3, steady)
+    frozen, memory.last_P3 = abs(steady - memory.steady_P3) > _FROZEN_P3 * steady, reading
+    stand_in = xp.where(memory.spool_speed > 0.0, steady, memory.P3)
+    memory.P3 = _kept(xp, xp.where(frozen, 0.0, reading), stand_in, 0.0)
+    return place
 
 
 @physics
@@ -119,12 +134,11 @@ def govern(xp: Any, law: Any, memory: Any, readings: Any) -> Value:
     """Update ``memory`` by one step, and return the fuel command in percent of rated."""
     regulator, rate, running = law.regulator, memory.started / law.step, memory.started > 0.0
     last_load = memory.load
-    _accept(xp, memory, readings)
+    place = _accept(xp, law, memory, readings)
     memory.command = xp.where(running, memory.command, memory.fuel_flow)
     memory.held_fuel = xp.where(running, memory.held_fuel, memory.command)
     memory.quick_command = xp.where(running, memory.quick_command, memory.command)
     memory.slow_command = xp.where(running, memory.slow_command, memory.command)
-    place = schedule_place(xp, law.limits, memory.spool_speed, memory.inlet_temperature)
     sound, rotor_speed, backup_error = check_speeds(xp, law, memory, readings, rate)
     turbine_speed = xp.where(sound, readings.turbine_speed, rotor_speed)
     if law.adaptation != OFF:

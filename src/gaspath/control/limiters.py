@@ -33,7 +33,20 @@ _OVERSPEED_LEAD, _OVERSPEED_THRESHOLD, _OVERSPEED_GAIN = 0.4, 106.0, 6.0
 _CREDIBLE_SPEEDS = (20.0, 150.0)
 AGREEMENT_TIME = 0.3
 """Seconds over which the two speed signals are compared. A gap several times the bound trips at once."""
-_SUDDEN_GAP, _FLOW_TOLERANCE = 3.0, 0.5
+_SUDDEN_GAP = 3.0
+_MOVING, _UNTESTED, _FROZEN = -1.0, 0.0, 1.0
+_WORST_VALVE = 0.4
+"""The largest change of a valve's gain, as a share, that the limiters make up for."""
+# In percent of rated fuel: the meter's noise, then the gap and the bias at which trust in it starts to fade.
+_FLOW_TOLERANCE, _UNEXPLAINED_FLOW, _CREDIBLE_BIAS = 0.5, 2.0, 3.5
+_BIAS_TIME = 2.0
+
+
+@physics
+def _liveness(xp: Any, verdict: Value, unchanged: Value, apart: Value) -> Value:
+    """A signal is frozen if it has not changed since the two parted. One change clears it."""
+    standing = xp.where(apart & (verdict == _UNTESTED), _FROZEN, verdict)
+    return xp.where(unchanged, standing, xp.where(apart, _MOVING, _UNTESTED))
 
 
 @physics
@@ -45,9 +58,16 @@ def check_speeds(xp: Any, law: Any, memory: Any, readings: Any, rate: Value) -> 
     low, high = _CREDIBLE_SPEEDS
     turbine, rotor = readings.turbine_speed, readings.rotor_speed
     has_turbine, has_rotor = (turbine > low) & (turbine < high), (rotor > low) & (rotor < high)
+    bound = law.limits.disagreement
+    apart = has_turbine & has_rotor & (abs(turbine - rotor) > bound)
+    memory.turbine_verdict = _liveness(xp, memory.turbine_verdict, turbine == memory.last_turbine, apart)
+    memory.rotor_verdict = _liveness(xp, memory.rotor_verdict, rotor == memory.last_rotor, apart)
+    memory.last_turbine = xp.where(has_turbine, turbine, 0.0)
+    memory.last_rotor = xp.where(has_rotor, rotor, 0.0)
+    has_turbine = has_turbine & (memory.turbine_verdict < _FROZEN)
+    has_rotor = has_rotor & (memory.rotor_verdict < _FROZEN)
     gap = xp.where(has_turbine & has_rotor, turbine - rotor, 0.0)
     memory.disagreement = follow(memory.disagreement, gap, AGREEMENT_TIME, rate)
-    bound = law.limits.disagreement
     sound = has_turbine & (abs(memory.disagreement) < bound) & (abs(gap) < _SUDDEN_GAP * bound)
     if law.regulator.rotor_share != 0.0:
         sound = sound & has_rotor
@@ -78,22 +98,38 @@ def valve_move(xp: Any, law: Any, position: Value, command: Value, rate: Value) 
 
 
 @physics
-def _flow_shortfall(xp: Any, law: Any, memory: Any, rate: Value) -> Value:
-    """How far the fuel flow lies below a healthy valve's. In a chop, a valve of high gain closes too far."""
+def _flow_error(xp: Any, law: Any, memory: Any, rate: Value) -> Value:
+    """How far the metered flow lies above a healthy valve's, as far as a change of gain can explain it.
+
+    A worn valve errs by a share of its recent travel, until its own loop has caught up. A gap that
+    outlasts that is the flow meter's bias, and a much larger one is a meter that has stuck or failed.
+    """
+    nominal = law.nominal
     memory.valve = valve_move(xp, law, memory.valve, memory.command, rate)[0]
-    memory.metered = follow(memory.metered, memory.valve, law.nominal.reading_lag, rate)
-    return xp.maximum(memory.metered - memory.fuel_flow - _FLOW_TOLERANCE, 0.0)
+    memory.metered = follow(memory.metered, memory.valve, nominal.reading_lag, rate)
+    catching_up = nominal.metering_time / (1.0 - _WORST_VALVE)
+    memory.slow_metered = follow(memory.slow_metered, memory.metered, catching_up, rate)
+    gap = memory.fuel_flow - memory.meter_bias - memory.metered
+    most = _WORST_VALVE * abs(memory.metered - memory.slow_metered)
+    explained = xp.clip(gap, -most, most)
+    drift = xp.clip(gap - explained, -_UNEXPLAINED_FLOW, _UNEXPLAINED_FLOW)
+    memory.meter_bias = memory.meter_bias + drift * law.step / _BIAS_TIME
+    doubt = xp.maximum(abs(gap - explained) / _UNEXPLAINED_FLOW, abs(memory.meter_bias) / _CREDIBLE_BIAS)
+    trust = xp.clip(2.0 - doubt, 0.0, 1.0)
+    return trust * (explained - xp.clip(explained, -_FLOW_TOLERANCE, _FLOW_TOLERANCE))
 
 
 @physics
 def limit(xp: Any, law: Any, memory: Any, demand: Value, speed: Value, place: Value, rate: Value) -> Value:
     """The fuel command for ``demand``. ``memory.limiter`` names the limiter that set it, if one did.
 
+    Every limit is on the flow, so a command that a limiter sets makes up for the valve's error.
     A loop on a reading allows the fuel that led to that reading, plus what its headroom is worth. So it
     has no integrator to wind up, and takes over and hands back without a bump.
     """
     limits = law.limits
-    pressure = memory.P3 * xp.sqrt(memory.inlet_temperature / SEA_LEVEL_TEMPERATURE)
+    root_theta = xp.sqrt(memory.inlet_temperature / SEA_LEVEL_TEMPERATURE)
+    pressure = memory.P3 * root_theta
     delta = memory.inlet_pressure / SEA_LEVEL_PRESSURE
     memory.smooth_T45 = follow(memory.smooth_T45, memory.T45, SMOOTHING, rate)
     memory.smooth_speed = follow(memory.smooth_speed, speed, SMOOTHING, rate)
@@ -105,11 +141,12 @@ def limit(xp: Any, law: Any, memory: Any, demand: Value, speed: Value, place: Va
     overspeed_room = _OVERSPEED_GAIN * (_OVERSPEED_THRESHOLD - foreseen)
     # Until P3 has been read there are no schedules.
     ceiling = xp.where(memory.P3 > 0.0, pressure, math.inf)
-    floor, lean = pressure * xp.look_up(limits.deceleration, place), pressure * limits.lean
-    # A flow meter that reads low can raise the lean limit only as far as the deceleration schedule.
-    lean = xp.maximum(lean, xp.minimum(lean + _flow_shortfall(xp, law, memory, rate), floor))
+    floor = pressure * xp.look_up(limits.deceleration, place)
+    # A flame needs a fuel-air ratio, and cold air is more air at the same pressure.
+    lean = limits.lean * memory.P3 / root_theta
+    error = _flow_error(xp, law, memory, rate)
 
-    fuel = _at_least(xp, memory, demand, floor, DECELERATION)
+    fuel = _at_least(xp, memory, demand + error, floor, DECELERATION)
     fuel = _at_most(xp, memory, fuel, ceiling * xp.look_up(limits.acceleration, place), ACCELERATION)
     fuel = _at_most(xp, memory, fuel, ceiling * xp.look_up(limits.surge, place), SURGE)
     fuel = _at_most(xp, memory, fuel, memory.quick_command + temperature_room, TEMPERATURE)
@@ -122,4 +159,4 @@ def limit(xp: Any, law: Any, memory: Any, demand: Value, speed: Value, place: Va
     fuel = _at_most(xp, memory, fuel, limits.most_fuel, MAXIMUM)
     memory.quick_command = follow(memory.quick_command, fuel, limits.response_time + SMOOTHING, rate)
     memory.slow_command = follow(memory.slow_command, fuel, limits.response_time + limits.spool_time, rate)
-    return fuel
+    return fuel - error

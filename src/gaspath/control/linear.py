@@ -57,18 +57,25 @@ def _advance(parameters: Array, state: Array, inputs: Any, outputs: Any, interva
 
 
 def _matrices(system: Any, outputs: int) -> tuple[Array, Array, Array, Array]:
-    from scipy.signal import tf2ss
+    from scipy.signal import lti, tf2ss
 
     if getattr(system, "dt", None):
         raise GaspathError("The linear model is in discrete time. Give it in continuous time.")
     if hasattr(system, "A"):
         system = system.A, system.B, system.C, system.D
+    elif isinstance(system, lti):
+        system = system.to_tf().num, system.to_tf().den
     elif hasattr(system, "num"):
         if (system.ninputs, system.noutputs) != (1, 1):
             raise GaspathError(
                 "Give a model with several outputs in state space, with fuel as its one input."
             )
         system = system.num[0][0], system.den[0][0]
+    if not isinstance(system, Sequence) or len(system) not in (2, 4):
+        raise GaspathError(
+            "A linear model is a transfer function, a state-space system, (numerator, denominator) or "
+            f"(A, B, C, D), not this {type(system).__name__}."
+        )
     try:
         A, B, C, D = (np.array(part, float) for part in (tf2ss(*system) if len(system) == 2 else system))
         order = len(np.atleast_1d(A))
@@ -105,7 +112,7 @@ def linear_plant(
     load: float,
     fuel_flow: float,
     fuel_unit: str | None = None,
-    outputs: Sequence[str] = ("rotor_speed",),
+    outputs: str | Sequence[str] = "rotor_speed",
     trim: Mapping[str, float] | None = None,
     rotor_damping: float | None = None,
     name: str = "linear model",
@@ -113,11 +120,13 @@ def linear_plant(
 ) -> Plant:
     """A model of small changes about the trim at ``load`` percent and ``fuel_flow``.
 
-    ``system`` is a python-control system, (numerator, denominator) or (A, B, C, D), in seconds, with fuel
-    flow as its input. Its first output is ``rotor_speed`` or ``torque``, in percent. ``gas_generator_speed``
-    (percent) and ``T45`` (K) may follow, with their values at the trim in ``trim``. ``rotor_damping`` is the
-    rotor's own pole in 1/s. Other keywords, such as ``delay`` and ``rotor_time``, are ``Rig`` settings.
+    ``system`` is a python-control or SciPy system, (numerator, denominator) or (A, B, C, D), in seconds,
+    with fuel flow as its input. Its first output is ``rotor_speed`` or ``torque``, in percent.
+    ``gas_generator_speed`` (percent) and ``T45`` (K) may follow, with their values at the trim in ``trim``.
+    ``rotor_damping`` is the rotor's own pole in 1/s. Other keywords, such as ``delay`` and ``rotor_time``,
+    are ``Rig`` settings.
     """
+    outputs = [outputs] if isinstance(outputs, str) else outputs
     names = [choose("output", output, _WATCHED if row else _DRIVING) for row, output in enumerate(outputs)]
     at_trim = {choose("trim value", key, _WATCHED): value for key, value in (trim or {}).items()}
     if not names or set(names[1:]) != set(at_trim):

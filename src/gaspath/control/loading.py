@@ -74,7 +74,7 @@ def _from_document(document: dict[str, Any], path: Path) -> Plant:
         load=model.load,
         fuel_flow=model.fuel_flow,
         fuel_unit=model.fuel_unit,
-        outputs=[model.outputs] if isinstance(model.outputs, str) else model.outputs,
+        outputs=model.outputs,
         trim=model.trim,
         rotor_damping=model.rotor_damping,
         name=file.name or path.stem,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gaspath.control import scalars
-from gaspath.control.governor import govern
+from gaspath.control.governor import LEAST_PRESSURE, LEAST_TEMPERATURE, govern
 from gaspath.control.limiters import LIMITERS
 from gaspath.control.parameters import BANDS, MEMORY, READINGS, Law
 from gaspath.control.plant import Rig
@@ -28,6 +28,7 @@ READING_UNITS = dict.fromkeys(READING_NAMES, "%") | {
     "inlet_temperature": "K",
     "inlet_pressure": "Pa",
 }
+_LEAST_FIRST_FUEL = 1.0
 _SCALARS = (MEMORY.names or ())[:-1]
 STATE_NAMES = (*_SCALARS, *(f"band_{index}" for index in range(2 * BANDS)))
 
@@ -45,6 +46,28 @@ def advance(xp: Any, law: Law, state: Sequence[Any], readings: Sequence[Any]) ->
     memory = SimpleNamespace(**dict(zip(_SCALARS, state, strict=False)), bands=list(state[len(_SCALARS) :]))
     govern(xp, law, memory, SimpleNamespace(**dict(zip(READING_NAMES, readings, strict=True))))
     return memory, [*(getattr(memory, name) for name in _SCALARS), *memory.bands]
+
+
+def _number(name: str, reading: Any) -> float:
+    try:
+        return float(reading)
+    except (TypeError, ValueError):
+        raise GaspathError(
+            f"The reading {name} is {reading!r}. Give a number, or NaN if it has failed."
+        ) from None
+
+
+def _check_first(readings: dict[str, float]) -> None:
+    """Later, a reading in another unit would pass for a failed sensor."""
+    for name, value in readings.items():
+        unit = READING_UNITS[name]
+        if 0 < value <= {"K": LEAST_TEMPERATURE, "Pa": LEAST_PRESSURE}.get(unit, 0.0):
+            raise GaspathError(f"The reading {name} is {value:g}, which is too low. Give it in {unit}.")
+    if not _LEAST_FIRST_FUEL < readings["fuel_flow"] < math.inf:
+        raise GaspathError(
+            f"The first step takes over the fuel flow that it reads, which is {readings['fuel_flow']:g}. "
+            "Give the flow in percent of rated, or the last command if the meter has failed."
+        )
 
 
 @dataclass(frozen=True)
@@ -95,7 +118,9 @@ class Governor:
             )
         if np.shape(state) != (len(STATE_NAMES),):
             raise GaspathError("The state must be what init or the last step returned.")
-        values = [float(readings.get(name, math.nan)) for name in READING_NAMES]
+        values = [_number(name, readings.get(name, math.nan)) for name in READING_NAMES]
+        if not state[STATE_NAMES.index("started")]:
+            _check_first(dict(zip(READING_NAMES, values, strict=True)))
         memory, after = advance(scalars, self.tuned.law, np.asarray(state, float).tolist(), values)
         gains = 1.0 + memory.kp_change, 1.0 + memory.ki_change, 1.0 + memory.kf_change
         return np.array(after), Command(memory.command, LIMITERS[int(memory.limiter)], gains)

@@ -63,10 +63,13 @@ class Limits:
     spacing: float
     """The schedules start at the corrected gas-generator speed ``slowest``, and go up in these steps."""
     acceleration: Schedule
-    """Like the next three, in fuel per (P3 sqrt(theta))."""
+    """Like the next two, in fuel per (P3 sqrt(theta))."""
     surge: Schedule
     deceleration: Schedule
     lean: float
+    """In fuel per (P3 / sqrt(theta))."""
+    steady_P3: Schedule
+    """At sea level. It stands in for a failed sensor."""
     least_fuel: float
     """At sea level."""
     most_fuel: float
@@ -135,6 +138,8 @@ MEMORY = np.dtype(
     numbers("started limiter command integral held_fuel error error_rate error_integral notch_1 notch_2")
     + numbers("spool_speed slow_spool_speed torque T45 P3 fuel_flow load inlet_temperature inlet_pressure")
     + numbers("disagreement smooth_T45 smooth_speed quick_command slow_command valve metered")
+    + numbers("slow_metered meter_bias last_turbine last_rotor turbine_verdict rotor_verdict")
+    + numbers("last_P3 steady_P3")
     + numbers("slow_demand offset anticipated correction kp_change ki_change kf_change")
     + numbers("model_valve model_flow slow_model_flow model_spool mean_speed reset_mismatch slow_response")
     + numbers("slower_response last_torque valve_change engine_change inertia_change unlimited_time")

@@ -95,6 +95,10 @@ class Plant:
     """A linear plant knows nothing of altitude and wear, and is quick enough to tune on as it is."""
 
     def __post_init__(self) -> None:
+        if not callable(self.step):
+            raise GaspathError(
+                "A plant's step must be a function of (parameters, state, inputs, outputs, interval)."
+            )
         for name in ("state", "parameters"):
             object.__setattr__(self, name, np.array(getattr(self, name), np.float64).ravel())
         if not 0 < self.fuel_flow < math.inf:

@@ -129,7 +129,7 @@ def _monte_carlo(report: Report, evidence: Evidence) -> None:
     report.section(
         "Monte Carlo",
         "A pull and a release of the load, often past what the engine can give, with inertia ±20%, valve "
-        "gain -20 to +10% and half to twice the delay. An engine also has up to 4% less compressor "
+        "gain -30 to +20% and half to twice the delay. An engine also has up to 4% less compressor "
         "efficiency, and flies at up to 4,000 m and -15 to +25 K.",
     )
     limited = sum(run.limited for run in runs)

@@ -111,8 +111,12 @@ def simulation_table(
     knots, notes = read_scenario(scenario, units)
     if isinstance(regulator, str | Path):
         governor = None if str(regulator).casefold() == "standard" else from_file(read_model(regulator))
-    else:
+    elif isinstance(regulator, Governor):
         governor = regulator
+    else:
+        raise GaspathError(
+            f"A regulator is a Governor, its file or 'standard', not a {type(regulator).__name__}."
+        )
     loop = Loop(surveyed(load_plant(plant)))
     for name in _ENGINE_CONDITIONS:
         if loop.plant.linear and knots[name].any():

@@ -182,6 +182,7 @@ class Survey:
             surge=self._surge_schedule() if scheduled and self.has("surge_margin") else open_ceiling,
             deceleration=self._schedule(floor) if scheduled else no_floor,
             lean=_LEAN_SHARE * float(floor.min()) if scheduled else 0.0,
+            steady_P3=self._schedule(self.steady("P3")) if scheduled else no_floor,
             least_fuel=_LEAST_FUEL_SHARE * float(self.fuel[0]),
             most_fuel=_MOST_FUEL,
             T45=temperature,

@@ -9,7 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gaspath.control.flights import Flights, Quality, quality, valve_activity
-from gaspath.control.limiters import OVERSPEED, SET_POINT, SPOOL_SPEED, TEMPERATURE, TORQUE
+from gaspath.control.limiters import (
+    ACCELERATION,
+    DECELERATION,
+    OVERSPEED,
+    SET_POINT,
+    SPOOL_SPEED,
+    TEMPERATURE,
+    TORQUE,
+)
 from gaspath.control.loop import Loop, adapted
 from gaspath.control.margins import Case, Linearised, Margins
 from gaspath.control.objective import DELAY_RANGE, relative_cost
@@ -35,6 +43,8 @@ CHANGES: dict[str, dict[str, float]] = {
     "inertia +20%": {"inertia_change": INERTIA_RANGE},
     "compressor efficiency -4%": {"compressor_efficiency_change": -4.0},
 }
+VALVE_RANGE = (-30.0, 20.0)
+"""Percent of the valve's gain, over which the limiters are tried."""
 _RUN_TIME, _QUIET_TIME, _QUIET_LOADS = 40.0, 60.0, (25.0, 45.0, 65.0, 85.0, 100.0)
 # To adapt on: so many moves between two loads, each a ramp and a hold. The last half is scored.
 _SHUTTLE_LOADS, _SHUTTLE_MOVES, _SHUTTLE_RAMP, _SHUTTLE_PERIOD = (55.0, 67.0), 24, 0.6, 5.0
@@ -119,12 +129,16 @@ class Trials:
             margins=self.linearised.worst(law),
         )
 
-    def least_peaks(self) -> list[float]:
-        """Each move's deviation if the fuel went to its limiter the moment that the load began to move."""
+    @property
+    def instant(self) -> Law:
+        """Sends the fuel to its limiter the moment that the load begins to move."""
         law = self.loop.law(self.loop.standard)
-        law = replace(law, regulator=Regulator(gain=0.0, reset_time=_NEVER, anticipation=_AT_ONCE))
+        return replace(law, regulator=Regulator(gain=0.0, reset_time=_NEVER, anticipation=_AT_ONCE))
+
+    def least_peaks(self) -> list[float]:
+        """Each move's deviation under ``instant``."""
         peaks = []
-        for (start, end, _), trace in zip(MOVES, self.moves.fly(law), strict=True):
+        for (start, end, _), trace in zip(MOVES, self.moves.fly(self.instant), strict=True):
             droop = np.sign(end - start) * (SET_POINT - trace["rotor_speed"])
             peaks.append(float(droop[np.logical_and.accumulate(droop > -_OVERSHOT)].max()))
         return peaks
@@ -158,7 +172,7 @@ class Trials:
 
     def _random_run(self, law: Law, number: int) -> RandomRun | None:
         rng, loop = np.random.default_rng([1, number]), self.loop
-        ranges = {"inertia_change": (-INERTIA_RANGE, INERTIA_RANGE), "valve_gain_change": (-20, 10)}
+        ranges = {"inertia_change": (-INERTIA_RANGE, INERTIA_RANGE), "valve_gain_change": VALVE_RANGE}
         if not loop.plant.linear:
             ranges |= {
                 "compressor_efficiency_change": (-4, 0),
@@ -181,10 +195,12 @@ class Trials:
             return None
         end = trace[-round(_CALM_TIME / rig.step) :]
         calm = np.ptp(end["rotor_speed"]) < _CALM_SPEED and np.ptp(end["fuel_flow"]) < _CALM_FUEL
+        # In thin air the schedules lie so close together that a small swing goes from one to the other.
+        bouncing = np.isin((ACCELERATION, DECELERATION), end["limiter"]).all()
         return RandomRun(
             peak=float(np.nanmax(np.abs(trace["rotor_speed"] - SET_POINT))),
             surge_margin=float(np.fmin.reduce(trace["surge_margin"])),
-            unstable=not calm,
+            unstable=bool(bouncing or not calm),
             limited=bool(np.isin(trace["limiter"], (TEMPERATURE, SPOOL_SPEED, TORQUE, OVERSPEED)).any()),
             nearest={name: float(np.nanmax(trace[name])) for name in loop.survey.bounds},
         )
