@@ -199,10 +199,12 @@ def faults():
         for place, engine in enumerate(ENGINES):
             start = int(np.random.default_rng([seed, place]).uniform(0.2, 0.7) * len(rows))
             target, fuel = f"EGT_{engine}", f"FF_{engine}"
+            climb = np.clip((rows - start) / 200, 0, 1)
             cases = {
                 "a rise of 40 K for 30 s": (target, 30, flight[target] + 40),
                 "a rise of 80 K for 30 s": (target, 30, flight[target] + 80),
                 "a rise of 40 K for 10 min": (target, 600, flight[target] + 40),
+                "a rise to 60 K in 200 s, for 10 min": (target, 600, flight[target] + 60 * climb),
                 "the reading at 1023 for 10 min": (target, 600, 1023.0),
                 "an open circuit (0) for 10 min": (target, 600, 0.0),
                 "the reading stuck for 10 min": (target, 600, flight[target][start]),

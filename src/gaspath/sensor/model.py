@@ -27,7 +27,7 @@ from gaspath.sensor.status import Finding
 from gaspath.sensor.tape import Tape
 
 METHODS = ("filter", *NETWORKS)
-_FINDINGS = tuple(Finding)
+_FINDINGS = tuple((finding.status, finding) for finding in Finding)
 # On the tape, a leading dot tells a sample's arrays from the remembered ones.
 _RESULTS = tuple(f".{name}" for name in (*VALUES, "finding"))
 
@@ -151,8 +151,10 @@ class SensorModel:
         memory = self._tape({**state.memory, ".time": time, ".measured": measured, ".inputs": inputs})
         lists = [measured[0].tolist(), *(memory.pop(name)[0].tolist() for name in _RESULTS)]
         readings = [
-            Reading._make((time, engine, *numbers, _FINDINGS[code].status, _FINDINGS[code]))
-            for engine, due, *numbers, code in zip(channels.engines, samples.due[0], *lists, strict=True)
+            Reading._make((time, engine, *numbers, *_FINDINGS[code]))
+            for engine, due, *numbers, code in zip(
+                channels.engines, samples.due[0].tolist(), *lists, strict=True
+            )
             if due
         ]
         return State(state.model, memory, state.serials, columns), readings

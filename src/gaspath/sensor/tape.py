@@ -5,6 +5,7 @@ between the calls, every slice and reshape, all work on constants, repeated expr
 It also spares NumPy's general iterator, as each operand is laid out flat, in the result's size and type.
 """
 
+import operator
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
@@ -32,8 +33,8 @@ class Tape:
         with self._lock:
             for name, buffer in self._inputs.items():
                 buffer[...] = given[name]
-            for call, arguments in self._calls:
-                call(*arguments)
+            for call in self._calls:
+                call()
             return {name: buffer.copy() for name, buffer in self._outputs.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -78,7 +79,7 @@ class _Recorder:
     maximum, minimum, float64 = np.maximum, np.minimum, np.float64
 
     def __init__(self) -> None:
-        self.calls: list[tuple[Callable[..., Any], tuple[Any, ...]]] = []
+        self.calls: list[Callable[[], Any]] = []
         self._known: dict[Hashable, Array] = {}
 
     def apply(self, ufunc: Any, operands: Sequence[Any]) -> _Traced:
@@ -162,7 +163,7 @@ class _Recorder:
         if call in (np.maximum, np.minimum):
             # These two take their output by keyword only.
             call, arguments = partial(call, out=arguments[-1]), arguments[:-1]
-        self.calls.append((call, arguments))
+        self.calls.append(partial(call, *arguments))
 
     def _into(self, call: Callable[..., Any], *arguments: Any) -> _Traced:
         """Record a call that takes its output as one more argument."""
@@ -171,7 +172,7 @@ class _Recorder:
         return _Traced(self, result)
 
     def _copy(self, source: Any, target: Array) -> None:
-        self._record(target.__setitem__, ..., _value(source))
+        self._record(operator.setitem, target, ..., _value(source))
 
     def _flat(self, operand: Any, shape: tuple[int, ...] | None = None, dtype: Any = None) -> Array:
         """The operand, broadcast to ``shape``, on one axis: a view where that serves, or else a copy."""
