@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from gaspath.core import extras
 
 
@@ -37,3 +39,19 @@ def test_a_second_demo_leaves_the_first_ones_files_alone(run, tmp_path, monkeypa
     (tmp_path / "life/logs.csv").write_text("my own")
     run("demo", "life", "-o", tmp_path)
     assert [path.read_text() for path in sorted(tmp_path.glob("*/logs.csv"))] == ["my own", "simulated"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "engine run turbojet points.csv",
+        "engine diagnose turbojet run.csv",
+        "deck compare bench.csv --inputs a --outputs b",
+        "life predict fleet.gaspath fleet.csv",
+        "sensor correct egt.gaspath flight.csv",
+        "control simulate turboshaft standard scenario.csv",
+        "ground status station",
+    ],
+)
+def test_a_report_cannot_take_the_name_of_a_table(run, command):
+    assert "must end in .html" in run(*command.split(), "--report", "results.csv", status=2).err

@@ -5,8 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gaspath.cli.options import Json, ModelOutput, Seed, TableOutput, Units, model_and_report, pairs
-from gaspath.core.errors import GaspathError
+from gaspath.cli.options import (
+    Json,
+    ModelOutput,
+    ReportOutput,
+    Seed,
+    TableOutput,
+    Units,
+    html,
+    model_and_report,
+    pairs,
+)
+from gaspath.files.output import check_output
 
 if TYPE_CHECKING:
     from gaspath.control.plant import Plant
@@ -33,13 +43,6 @@ def _plant(name: str, rig: str | None, rigid: bool) -> "Plant":
     from gaspath.control.loading import load_plant
 
     return load_plant(name).with_rig(**pairs(rig, "--rig") | ({"mode_frequency": "0"} if rigid else {}))
-
-
-def _check_report(path: Path | None, inputs: list[Path]) -> None:
-    from gaspath.files.output import check_output
-
-    if path and check_output(path, inputs).suffix.lower() != ".html":
-        raise GaspathError(f"{path} must end in .html: it is a report.")
 
 
 @app.command()
@@ -94,7 +97,7 @@ def simulate(
     ],
     scenario: Annotated[Path, typer.Argument(metavar="SCENARIO", help="A table of time [s] and load [%].")],
     output: TableOutput = None,
-    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also draw the flight.")] = None,
+    report: ReportOutput = None,
     adapt: Annotated[str | None, typer.Option(help=f"{_ADAPT} As tuned unless given.")] = None,
     criterion: Annotated[str | None, typer.Option(help=_CRITERION)] = None,
     anticipate: Annotated[
@@ -113,7 +116,8 @@ def simulate(
     inputs = [Path(plant), Path(model), scenario]
     if output:
         check_table_output(output, inputs)
-    _check_report(report, inputs)
+    if report:
+        check_output(report, inputs)
     loaded = _plant(plant, rig, rigid)
     table = simulation_table(
         loaded,
@@ -135,7 +139,7 @@ def simulate(
 @app.command()
 def compare(
     plant: PlantName,
-    json: Json = False,
+    as_json: Json = False,
     anticipate: Anticipate = False,
     rig: RigSettings = None,
     rigid: Rigid = False,
@@ -151,7 +155,7 @@ def compare(
     figures = evidence.compare(
         loaded, anticipate=anticipate, evaluations=evaluations, seed=seed, workers=workers
     )
-    if json:
+    if as_json:
         about = {
             "plant": loaded.name,
             "simulated": True,
@@ -170,7 +174,10 @@ def compare(
 
 @app.command("pulse-width")
 def pulse_width(
-    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="REPORT.html")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="OUT.html", callback=html, help="Also write a report."),
+    ] = None,
     starts: Annotated[int, typer.Option(min=1, max=100, help="Trainings of each kind.")] = 3,
     seed: Seed = 0,
 ) -> None:
@@ -178,7 +185,6 @@ def pulse_width(
     from gaspath.cli.printing import print_rows
     from gaspath.control.pulse_study import PulseStudy
 
-    _check_report(output, [])
     study = PulseStudy.run(range(seed, seed + starts))
     print_rows(("varied", "choice", "best", "median", "worst"), study.rows())
     if output:

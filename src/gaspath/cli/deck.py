@@ -30,10 +30,6 @@ Engine = Annotated[
         "--engine", metavar="ENGINE", help="An engine file or built-in name, to calibrate as the prior."
     ),
 ]
-Mapping = Annotated[
-    str | None, typer.Option("--map", help="The engine's quantities' columns: 'thrust=Thrust T,speed=n'.")
-]
-FuelDensity = Annotated[float | None, typer.Option(help="kg/m³, for fuel measured by volume.")]
 _PRINTED_LEFT_OUT, _PRINTED_CHARACTERS = 10, 300
 
 
@@ -45,12 +41,13 @@ def fit(
     output: options.ModelOutput,
     method: Annotated[str, typer.Option(help="auto, lssvm, ngo-lssvm, dnn or pso-dnn.")] = "auto",
     engine: Engine = None,
-    mapping: Mapping = None,
-    fuel_density: FuelDensity = None,
+    mapping: options.Map = None,
+    fuel_density: options.FuelDensity = None,
     uncertainty: Uncertainty = None,
     all_rows: AllRows = False,
     units: options.Units = None,
     seed: options.Seed = 0,
+    simulated: options.Simulated = False,
 ) -> None:
     """Fit a deck to bench points or raw runs, and write its report."""
     import gaspath.deck as library
@@ -70,6 +67,7 @@ def fit(
         uncertainty=pairs(uncertainty, "--uncertainty"),
         all_rows=all_rows,
         seed=seed,
+        simulated=simulated,
     )
     deck.save(model_path)
     library.write_report(deck, report_path)
@@ -109,15 +107,16 @@ def compare(
     outputs: Outputs,
     methods: Annotated[str | None, typer.Option(metavar="A,B", help="Some of the five methods.")] = None,
     test: Annotated[Path | None, typer.Option(metavar="FILE", help="Score on these points instead.")] = None,
-    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also write a report.")] = None,
+    report: options.ReportOutput = None,
     as_json: options.Json = False,
     engine: Engine = None,
-    mapping: Mapping = None,
-    fuel_density: FuelDensity = None,
+    mapping: options.Map = None,
+    fuel_density: options.FuelDensity = None,
     level: options.Level = 0.95,
     all_rows: AllRows = False,
     units: options.Units = None,
     seed: options.Seed = 0,
+    simulated: options.Simulated = False,
 ) -> None:
     """Score auto and the paper's four methods on the same points."""
     import gaspath.deck as library
@@ -125,8 +124,8 @@ def compare(
     from gaspath.deck.report import METRICS
     from gaspath.files.output import check_output
 
-    if report and check_output(report, [*files, *([test] if test else [])]).suffix.lower() != ".html":
-        raise GaspathError(f"The report {report} must end in .html.")
+    if report:
+        check_output(report, [*files, *([test] if test else [])])
     comparison = library.compare(
         files,
         names(inputs) or (),
@@ -142,7 +141,7 @@ def compare(
         seed=seed,
     )
     if report:
-        library.write_comparison(comparison, report)
+        library.write_comparison(comparison, report, simulated=simulated)
     first = comparison.fullest
     _print_remarks(first)
     results = [

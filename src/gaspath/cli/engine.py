@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gaspath.cli.options import Files, Level, TableOutput, Units, names, pairs
+from gaspath.cli.options import (
+    Files,
+    FuelDensity,
+    Level,
+    Map,
+    ReportOutput,
+    Simulated,
+    TableOutput,
+    Units,
+    html,
+    names,
+    pairs,
+    with_suffix,
+)
 from gaspath.cli.printing import deliver, print_json, print_notes, print_rows, print_text
 from gaspath.core.errors import GaspathError, choose
 from gaspath.files.output import check_output
@@ -25,14 +38,7 @@ EngineOutput = Annotated[
     Path, typer.Option("-o", "--output", metavar="ENGINE.toml", help="The file to write.")
 ]
 Points = Annotated[Path, typer.Argument(metavar="POINTS", help="altitude, mach and one power setting.")]
-ReportOutput = Annotated[
-    Path | None, typer.Option("--report", metavar="OUT.html", help="Also write a report.")
-]
 Setting = Annotated[str | None, typer.Option(help="The power setting, where the file has several.")]
-Map = Annotated[
-    str | None, typer.Option("--map", help="Columns for quantities, such as 'thrust=Thrust T,T4=none'.")
-]
-FuelDensity = Annotated[float | None, typer.Option(help="kg/m³, where fuel flow is by volume.")]
 
 
 def _open(source: str, files: Iterable[Path], table: Path | None, *others: Path | None) -> "Engine":
@@ -55,16 +61,6 @@ def _open(source: str, files: Iterable[Path], table: Path | None, *others: Path 
     return engine
 
 
-def _with_suffix(path: Path, suffix: str) -> Path:
-    if path.suffix.lower() != suffix:
-        raise GaspathError(f"{path} must be named {path.stem}{suffix}, or otherwise end in {suffix}.")
-    return path
-
-
-def _html(path: Path | None) -> Path | None:
-    return path and _with_suffix(path, ".html")
-
-
 @app.command()
 def new(
     layout: Annotated[str, typer.Argument(metavar="turbojet|afterburning|turboshaft")],
@@ -77,7 +73,7 @@ def new(
 
     engine = BUILT_IN[choose("built-in engine", layout, BUILT_IN)]
     untouched = {engine_text(each, output.parent) for each in BUILT_IN.values()} | {""}
-    check_output(_with_suffix(output, ".toml"))
+    check_output(with_suffix(output, ".toml"))
     if output.exists() and not force and output.read_text("utf-8", "replace") not in untouched:
         raise GaspathError(f"{output} holds an edited engine. Choose another name, or add --force.")
     print_notes([f"Wrote {write_engine(engine, output)}."], prefix="")
@@ -94,7 +90,7 @@ def run(
     fuel_density: FuelDensity = None,
 ) -> None:
     """Solve steady points, a row of results for each."""
-    model = _open(engine, [points], output, _html(report))
+    model = _open(engine, [points], output, report)
     from gaspath.engine.tables import steady_results
 
     results = steady_results(
@@ -120,7 +116,7 @@ def transient(
     fuel_density: FuelDensity = None,
 ) -> None:
     """Follow a schedule in time, linear between its rows, from a steady start."""
-    model = _open(engine, [schedule], output, _html(report))
+    model = _open(engine, [schedule], output, report)
     from gaspath.engine.tables import transient_results
 
     results = transient_results(
@@ -147,9 +143,10 @@ def calibrate(
     mapping: Map = None,
     fuel_density: FuelDensity = None,
     units: Units = None,
+    simulated: Simulated = False,
 ) -> None:
     """Fit the engine to measured runs. A report goes beside the new file."""
-    report = _with_suffix(output, ".toml").with_suffix(".html")
+    report = with_suffix(output, ".toml").with_suffix(".html")
     model = _open(engine, files, None, output, report)
     from gaspath.engine import calibration, engine_file, measured
     from gaspath.engine.report import calibration_report, calibration_rows
@@ -165,7 +162,7 @@ def calibrate(
     print_text("\n".join(f"  {line}" for line in points.channels.describe()))
     fit = calibration.calibrate(model, points)
     engine_file.write_engine(fit.engine, output)
-    calibration_report(fit).write(report)
+    calibration_report(fit, simulated=simulated).write(report)
     print_text(f"\nPredicted from {points.setting} at each steady point ({len(points):,}):")
     print_rows(*calibration_rows(fit))
     for name, why in fit.unmatched.items():
@@ -190,9 +187,10 @@ def diagnose(
     ] = None,
     noise: Annotated[str | None, typer.Option(help="Per cent of reading, such as 'T5=0.5,thrust=1'.")] = None,
     level: Level = 0.95,
+    simulated: Simulated = False,
 ) -> None:
     """Estimate each component's change in efficiency and flow, once per file."""
-    model = _open(engine, files, output, _html(report), save and _with_suffix(save, ".toml"))
+    model = _open(engine, files, output, report, save and with_suffix(save, ".toml"))
     from gaspath.engine import diagnosis, engine_file
 
     try:
@@ -218,7 +216,7 @@ def diagnose(
     if report:
         from gaspath.engine.report import diagnosis_report
 
-        diagnosis_report(found).write(report)
+        diagnosis_report(found, simulated=simulated).write(report)
     if save:
         print_notes([f"Wrote {engine_file.write_engine(found.worn_engine(), save)}."], prefix="")
 
@@ -226,10 +224,12 @@ def diagnose(
 @app.command("report")
 def write_report(
     engine: EngineName,
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="OUT.html", help="The page to write.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="OUT.html", callback=html, help="The page to write.")
+    ],
 ) -> None:
     """Draw the maps with the running line and surge line, and tabulate the stations."""
-    model = _open(engine, [], None, _html(output))
+    model = _open(engine, [], None, output)
     from gaspath.engine.report import engine_report
 
     print_notes([f"Wrote {engine_report(model).write(output)}."], prefix="")

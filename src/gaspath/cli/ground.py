@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gaspath.cli.options import Json, Scheduler, TableOutput, names
+from gaspath.cli.options import Json, ReportOutput, Scheduler, TableOutput, names
 from gaspath.cli.printing import deliver, print_json, print_rows, print_text
 from gaspath.core.errors import GaspathError
 
@@ -183,19 +183,15 @@ def status(
     engine: Annotated[
         str | None, typer.Argument(metavar="[ENGINE_ID]", help="Add its models and events.")
     ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="PAGE.html", help="Write a snapshot of the dashboard.")
-    ] = None,
+    report: ReportOutput = None,
     as_json: Json = False,
 ) -> None:
-    """Show what the dashboard shows."""
+    """Show what the dashboard shows. The report is a snapshot of it."""
     import gaspath.fleet as fleet
 
     with fleet.Station.open(folder) as station:
         fleet.refresh_life(station)
         detail, whole = fleet.engine_view(station, engine) if engine else None, fleet.fleet_view(station)
-        if report and report.suffix.lower() != ".html":
-            raise GaspathError(f"End the name of the report in .html, not as in {report}.")
         if report:
             fleet.write_snapshot(station, report)
     if as_json:

@@ -11,8 +11,10 @@ from gaspath.cli.options import (
     Level,
     Model,
     ModelOutput,
+    ReportOutput,
     Scheduler,
     Seed,
+    Simulated,
     TableOutput,
     Units,
     model_and_report,
@@ -92,6 +94,7 @@ def fit(
     units: Units = None,
     level: Level = 0.95,
     seed: Seed = 0,
+    simulated: Simulated = False,
     as_json: Json = False,
 ) -> None:
     """Learn a fleet's lives, and write a model and a report.
@@ -127,9 +130,7 @@ def predict(
     ] = False,
     cap: Cap = None,
     horizon: Horizon = None,
-    report: Annotated[
-        Path | None, _column("Also write a report that ranks these assets by risk.", "OUT.html")
-    ] = None,
+    report: ReportOutput = None,
     assets: Assets = None,
     units: Units = None,
     level: Level = 0.95,

@@ -8,6 +8,18 @@ import typer
 
 from gaspath.core.errors import GaspathError
 
+
+def with_suffix(path: Path, suffix: str) -> Path:
+    if path.suffix.lower() != suffix:
+        raise GaspathError(f"{path} must end in {suffix}, as in {path.stem}{suffix}.")
+    return path
+
+
+def html(path: Path | None) -> Path | None:
+    """The callback of every option that names a report."""
+    return path and with_suffix(path, ".html")
+
+
 Files = Annotated[list[Path], typer.Argument(metavar="FILES", help="Files, or folders to search.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that a fit wrote.")]
 ModelOutput = Annotated[
@@ -17,6 +29,15 @@ TableOutput = Annotated[
     Path | None,
     typer.Option("-o", "--output", metavar="OUT", help="Write .csv, .parquet or .xlsx instead of printing."),
 ]
+ReportOutput = Annotated[
+    Path | None, typer.Option("--report", metavar="OUT.html", callback=html, help="Also write a report.")
+]
+Simulated = Annotated[bool, typer.Option("--simulated", help="Say in the report that the data is simulated.")]
+Map = Annotated[
+    str | None,
+    typer.Option("--map", help="Columns for the engine's quantities, such as 'thrust=Thrust T,T4=none'."),
+]
+FuelDensity = Annotated[float | None, typer.Option(help="kg/m³, where fuel flow is by volume.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Units = Annotated[
     str | None, typer.Option(help="Units that the file lacks, such as 'TAT=degC,PT3=kPa gauge'.")

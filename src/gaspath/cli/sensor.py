@@ -12,7 +12,9 @@ from gaspath.cli.options import (
     Level,
     Model,
     ModelOutput,
+    ReportOutput,
     Seed,
+    Simulated,
     TableOutput,
     Units,
     model_and_report,
@@ -34,7 +36,6 @@ Serial = Annotated[
     str | None,
     typer.Option(metavar="COL", help="The engine's serial number: a swapped engine starts afresh."),
 ]
-Simulated = Annotated[bool, typer.Option("--simulated", help="Say in the report that the data is simulated.")]
 
 
 @app.command()
@@ -95,9 +96,7 @@ def correct(
     max_correction: Annotated[
         float | None, typer.Option(metavar="X", help="The bound, in the log's unit (25 K for a temperature).")
     ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="PAGE.html", help="Write the traces, drift and events as a page.")
-    ] = None,
+    report: ReportOutput = None,
     level: Level = 0.95,
     units: Units = None,
 ) -> None:

@@ -42,13 +42,14 @@ def fit(
     uncertainty: Mapping[str, str | float] | None = None,
     all_rows: bool = False,
     seed: int = 0,
+    simulated: bool = False,
 ) -> Deck:
     """Fit a deck to bench points or raw runs: paths, folders, frames or dicts of columns.
 
     ``engine`` is calibrated to the points and becomes the prior of ``auto``; ``mapping`` names its
     quantities' columns, and ``fuel_density`` (kg/m³) converts fuel that is measured by volume.
     ``uncertainty`` holds instruments' limits for every later prediction. ``all_rows`` uses each row as it
-    is, with no search for steady stretches or suspect points.
+    is, with no search for steady stretches or suspect points. ``simulated`` makes reports say so.
     """
     method = choose("method", method, METHODS)
     if engine is not None and method != "auto":
@@ -60,7 +61,7 @@ def fit(
     deck, points = fit_points(points, method, screen=not all_rows, seed=seed)
     if start is not None:
         deck = guide(deck, points, start, screen=not all_rows, seed=seed)
-    return replace(deck, tolerances=tolerances)
+    return replace(deck, tolerances=tolerances, simulated=simulated)
 
 
 def as_names(names: Sequence[str] | str) -> list[str]:

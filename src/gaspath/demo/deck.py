@@ -92,8 +92,8 @@ def _above_the_bench(folder: Path, bench: Path) -> Chapter:
         deck.write_comparison(comparison, folder / "altitude.html", simulated=True),
         (
             f"gaspath deck compare bench.csv {columns} --methods auto,ngo-lssvm --test high.csv "
-            "--report altitude.html",
-            f"gaspath deck fit bench.csv {columns} -o guided.gaspath",
+            "--simulated --report altitude.html",
+            f"gaspath deck fit bench.csv {columns} --simulated -o guided.gaspath",
         ),
     )
 
@@ -113,7 +113,7 @@ def _papers_experiment(folder: Path, bench: Path, test: Path) -> list[Chapter]:
             f"{auto['mape']:.1f}%, and {auto['coverage']:.0%} of them lie in the 95% interval.",
             deck.write_report(fitted, folder / "deck.html"),
             (
-                f"gaspath deck fit bench.csv {columns} -o deck.gaspath",
+                f"gaspath deck fit bench.csv {columns} --simulated -o deck.gaspath",
                 "gaspath deck predict deck.gaspath test.csv",
                 "gaspath deck suggest deck.gaspath -n 5",
             ),
@@ -122,6 +122,9 @@ def _papers_experiment(folder: Path, bench: Path, test: Path) -> list[Chapter]:
             "The paper's four models beside the default",
             f"Root mean square error of thrust at the {tested} test points: {errors}.",
             deck.write_comparison(comparison, folder / "comparison.html", simulated=True),
-            (f"gaspath deck compare bench.csv {columns} --test test.csv --report comparison.html",),
+            (
+                f"gaspath deck compare bench.csv {columns} --test test.csv --simulated "
+                "--report comparison.html",
+            ),
         ),
     ]

@@ -76,7 +76,7 @@ def _calibration(folder: Path, random: np.random.Generator) -> Chapter:
     fit = model.calibrate(generic, _write(folder / "bench.csv", bench))
     model.write_engine(fit.engine, folder / "calibrated.toml")
     report = calibration_report(fit, simulated=True)
-    command = "gaspath engine calibrate turbojet bench.csv -o calibrated.toml"
+    command = "gaspath engine calibrate turbojet bench.csv --simulated -o calibrated.toml"
     return Chapter(
         "A turbojet fitted to a bench run",
         report.answer,
@@ -99,5 +99,5 @@ def _diagnosis(folder: Path, random: np.random.Generator) -> Chapter:
         f"The last gives: {found.findings[-1].verdict}."
     )
     page = diagnosis_report(found, simulated=True).write(folder / "health.html")
-    command = "gaspath engine diagnose turboshaft checks.csv --by check --report health.html"
+    command = "gaspath engine diagnose turboshaft checks.csv --by check --simulated --report health.html"
     return Chapter("Finding a fouled compressor", finding, page, (command,))

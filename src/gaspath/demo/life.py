@@ -27,7 +27,8 @@ def run(folder: Path) -> list[Chapter]:
             "Remaining life of a fleet",
             fleet,
             fit(fleet, asset="engine", failed="failed", maintenance="washed", simulated=True),
-            "gaspath life fit fleet.csv --asset engine --failed failed --maintenance washed -o fleet.gaspath",
+            "gaspath life fit fleet.csv --asset engine --failed failed --maintenance washed "
+            "--simulated -o fleet.gaspath",
             "gaspath life predict fleet.gaspath fleet.csv --horizon 30",
         ),
         _chapter(
@@ -42,7 +43,7 @@ def run(folder: Path) -> list[Chapter]:
                 simulated=True,
             ),
             "gaspath life fit rig.csv --asset run --all-failed --physics clogging "
-            "--conditions pump_speed -o rig.gaspath",
+            "--conditions pump_speed --simulated -o rig.gaspath",
             "gaspath life predict rig.gaspath rig.csv --history -o rig-forecasts.csv",
         ),
         _from_diagnosed_health(folder),
@@ -61,7 +62,7 @@ def _from_diagnosed_health(folder: Path) -> Chapter:
         fit(health, asset="engine", time="hours", signal=signal, threshold=-4, sensors=[], simulated=True),
         "gaspath engine diagnose turboshaft checks.csv --by engine,hours --wide -o health.csv",
         f"gaspath life fit health.csv --asset engine --time hours --signal {signal} --threshold -4 "
-        "--sensors '' -o health.gaspath",
+        "--sensors '' --simulated -o health.gaspath",
         "gaspath life predict health.gaspath health.csv",
     )
 

@@ -38,7 +38,7 @@ def run_tour(folder: Path, tool: str | None, say: Callable[[str], None]) -> Path
     index = Report(
         "A tour of gaspath",
         "From the test bench to the fleet, on built-in engines. Each example lies in a folder with its input "
-        "files: swap in your own and run its commands.",
+        "files: swap in your own, and run its commands without --simulated.",
         simulated=True,
     )
     for name, chapters in _run_tools(folder, tool):
