@@ -177,6 +177,17 @@ def test_the_order_of_rows_does_not_matter(logs, others):
     )
 
 
+def test_a_large_fleet_shares_its_tables_memory_and_gets_the_same_forecasts(model, others, monkeypatch):
+    gappy = pl.when(pl.col("cycle") % 7 > 0).then(pl.col("P3 [kPa]"))
+    logs = others.with_columns(gappy, (pl.col("T3 [K]") - 273.15).alias("T3 [degC]")).drop("T3 [K]")
+    logs = logs.sample(fraction=1, shuffle=True, seed=0)
+    copied = model.predict(logs)
+    monkeypatch.setattr("gaspath.life.reading._FEWEST_SHARED_ROWS", 1)
+    columns = model.read(logs).fleet.columns
+    assert [isinstance(columns[name], pl.Series) for name in ("EGT", "P3", "T3")] == [True, True, False]
+    assert model.predict(logs).equals(copied)
+
+
 def spoil(logs, fault):
     rng, egt = np.random.default_rng(0), pl.col("EGT [K]")
 

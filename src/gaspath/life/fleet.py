@@ -1,6 +1,6 @@
 """A fleet's logs as arrays, sorted by asset and time, with each asset's failure and overhauls marked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -23,7 +23,8 @@ class Fleet(Grouped):
     names: list[str]
     order: Array
     times: Array
-    columns: dict[str, Array]
+    columns: Mapping[str, Array | pl.Series]
+    """A series shares its table's memory."""
     flags: Array
     """True where the ``failed`` column is set."""
     events: Array
@@ -37,7 +38,7 @@ class Fleet(Grouped):
     """The model's time units in one of the files' own."""
 
     def column(self, name: str) -> Array:
-        return self.columns[name][self.order]
+        return np.require(self.columns[name][self.order], requirements=("ENSUREARRAY", "WRITEABLE"))
 
     def matrix(self, names: tuple[str, ...]) -> Array:
         return np.column_stack([np.zeros((len(self.order), 0)), *map(self.column, names)])

@@ -82,7 +82,7 @@ class LifeModel:
         cap, horizon = positive("cap", cap), None if horizon is None else positive("horizon", horizon)
         logs = self.read(data, assets, units)
         fleet, notes = logs.fleet, logs.notes
-        del logs  # The tables take more memory than all that follows.
+        del logs  # Frees the tables' columns that were converted or are not read.
         work = partial(_forecast_block, self.fitted, history, level, cap, horizon)
         parts = list(spread(work, ((block.detached(), block.order) for block in _blocks(fleet)), scheduler))
         frame = pl.concat(parts).sort("row") if history else pl.concat(parts)

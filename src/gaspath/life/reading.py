@@ -28,6 +28,8 @@ _NO_WORK = re.compile(r"inspect|borescop|check|calibrat|sensor|probe|thermocoupl
 _WASH = re.compile(r"wash|clean")
 # Beyond this share of rows with a repeated time, a log holds several assets or a counter that restarts.
 _MOST_REPEATS = 0.1
+# From this size on, a column that needs no conversion is not copied, which halves the peak of memory.
+_FEWEST_SHARED_ROWS = 500_000
 
 
 def read_fleet(sources: Sources, layout: Layout, notes: list[str]) -> Fleet:
@@ -89,7 +91,7 @@ def _where(tables: list[Table], row: int) -> str:
     return tables[which].row_label(row - ends[which] + len(tables[which]))
 
 
-def _only_copies(rows: Array, times: Array, columns: dict[str, Array]) -> bool:
+def _only_copies(rows: Array, times: Array, columns: dict[str, Array | pl.Series]) -> bool:
     """Whether an asset's rows after its time starts again repeat earlier ones, as a second export does."""
     again = rows[times[rows] < np.maximum.accumulate(times[rows])]
     cells = pl.DataFrame([times[rows], *(values[rows] for values in columns.values())], orient="col")
@@ -154,7 +156,7 @@ def _stamps(tables: list[Table], layout: Layout, times: Array) -> tuple[pl.Serie
     return stamps, layout.time_unit if dated or not unit else unit
 
 
-def _column(tables: list[Table], name: str, layout: Layout, notes: list[str]) -> Array:
+def _column(tables: list[Table], name: str, layout: Layout, notes: list[str]) -> Array | pl.Series:
     """One column of all tables. A file may lack a plain sensor, as a sensor may be dead."""
     optional = name in layout.sensors and name not in (layout.minus, layout.flow)
     parts = []
@@ -166,7 +168,13 @@ def _column(tables: list[Table], name: str, layout: Layout, notes: list[str]) ->
         else:
             values = table.numbers(name, table.unit(name) and layout.units.get(name))
             parts.append(np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values)
-    return _joined(parts)
+    joined = _joined(parts)
+    if len(joined) >= _FEWEST_SHARED_ROWS and all(table.has(name) for table in tables):
+        own = [table.frame[table.find(name)] for table in tables]
+        if all(part.dtype == pl.Float64 for part in own):
+            shared = pl.concat(own)
+            return shared if np.array_equal(shared, joined, equal_nan=True) else joined
+    return joined
 
 
 def flag_of(word: str) -> bool | None:
@@ -213,8 +221,9 @@ def _check_repeats(fleet: Fleet) -> None:
     """Refuse an asset whose times repeat a lot, with other readings, in rows that are not in time order."""
     repeats = np.flatnonzero((np.diff(fleet.time) == 0) & (np.diff(fleet.asset) == 0))
     differ = np.zeros(len(repeats), bool)
-    for values in fleet.columns.values():
-        differ |= np.abs(values[fleet.order[repeats]] - values[fleet.order[repeats + 1]]) > 0
+    earlier, later = fleet.keep(repeats), fleet.keep(repeats + 1)
+    for name in fleet.columns:
+        differ |= np.abs(earlier.column(name) - later.column(name)) > 0
     share = np.bincount(fleet.asset[repeats[differ]], minlength=fleet.assets) / fleet.counts
     for asset in np.flatnonzero(share > _MOST_REPEATS):
         if np.any(np.diff(fleet.order[fleet.starts[asset] : fleet.starts[asset + 1]]) < 0):
