@@ -144,6 +144,9 @@ def test_cmapss_beats_the_best_published_figure(run, data, tmp_path):
     test = folder / "test_FD002.txt"
     result = run("life", "evaluate", model, test, "--truth", folder / "RUL_FD002.txt", "--cap", 125, "--json")
     assert json.loads(result.out)["rmse"] < 11.58  # RGPD, arXiv 2507.09766.
+    # These engines stay in one regime, where a coarse sensor holds its value without being frozen.
+    steady = json.loads(run("life", "predict", model, folder / "test_FD001.txt", "--json").out)["forecasts"]
+    assert "sensor_fault" not in {row["status"] for row in steady}
     assert "--truth" in run("life", "evaluate", model, test, status=2).err
     assert "training file" in run("life", "fit", test, "-o", model, status=2).err
 
@@ -151,9 +154,10 @@ def test_cmapss_beats_the_best_published_figure(run, data, tmp_path):
 def test_a_measured_rig_from_folders_with_constants(run, data, tmp_path):
     folder, model = data / "life/phme20", tmp_path / "rig.gaspath"
     options = "--signal upstream_pressure --minus downstream_pressure --threshold 20 --flow flow_rate"
-    run(
+    fitted = run(
         "life", "fit", folder / "Training", "--assets", folder / "profiles.csv", "-o", model, *options.split()
     )
+    assert "of the usual rate where particle_size_micron = 63-75." in fitted.out
     (tmp_path / "Sample45.csv").write_bytes(
         b"".join((folder / "Validation/Large/Sample45.csv").read_bytes().splitlines(True)[:500])
     )

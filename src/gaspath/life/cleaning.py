@@ -141,6 +141,8 @@ def fit_cleaner(fleet: Fleet, clogging: bool, notes: list[str]) -> tuple[Fleet, 
         limits = faults.Limits.fit(lives, values)
         values = limits.screen(lives, fleet.age, values)
         raw = np.where(np.isnan(values), np.nan, raw)
+    if len(regimes.centres) > 1:
+        freeze_limits = np.maximum(freeze_limits, faults.steady_freeze_limits(lives, regime, raw))
 
     coarse = [
         name

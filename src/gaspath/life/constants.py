@@ -60,9 +60,12 @@ class Constants:
         )
 
     @property
+    def flags(self) -> list[str]:
+        return [f"{name} = {category}" for name, seen in self.categories.items() for category in seen[1:]]
+
+    @property
     def names(self) -> list[str]:
-        flags = (f"{name} = {category}" for name, seen in self.categories.items() for category in seen[1:])
-        return [*self.numbers, *flags]
+        return [*self.numbers, *self.flags]
 
     def of(self, assets: Sequence[str]) -> Array:
         """A row of numbers for each asset, NaN for a blank or for a category not seen in training."""

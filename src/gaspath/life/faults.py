@@ -8,7 +8,7 @@ import numpy as np
 from gaspath.core.types import Array
 from gaspath.life.histories import Grouped
 
-_SHORTEST_FREEZE = 8
+_SHORTEST_FREEZE, _FALSE_FREEZE, _FEWEST_VISITS = 8, 1e-6, 30
 _SPIKE_SIGMAS = 6
 
 
@@ -28,6 +28,23 @@ def freeze_limits(lives: Grouped, sensors: Array) -> Array:
     """The longest that each sensor may hold one value: thrice what is usual for an asset."""
     longest = np.maximum.reduceat(_repeats(lives, sensors), lives.starts[:-1])
     return np.maximum(3 * np.median(longest, axis=0), _SHORTEST_FREEZE)
+
+
+def steady_freeze_limits(lives: Grouped, regime: Array, sensors: Array) -> Array:
+    """The longest that rounding alone may hold each sensor on an asset that stays in one regime.
+
+    A fleet that changes regime at every row never shows such a run, so it follows from the chance of
+    a repeat at the next visit to a regime.
+    """
+    chances = [np.zeros(sensors.shape[1])]
+    for number in range(regime.max() + 1):
+        rows = np.flatnonzero(regime == number)
+        again = np.diff(lives.asset[rows]) == 0
+        repeats = (np.diff(sensors[rows], axis=0) == 0)[again]
+        _, starts, counts = np.unique(lives.asset[rows[1:]][again], return_index=True, return_counts=True)
+        if len(repeats) >= _FEWEST_VISITS:
+            chances.append(np.median(np.add.reduceat(1.0 * repeats, starts) / counts[:, None], axis=0))
+    return np.log(_FALSE_FREEZE) / np.log(np.clip(np.max(chances, axis=0), _FALSE_FREEZE, 1 - 1e-9))
 
 
 def without_frozen(lives: Grouped, sensors: Array, limits: Array) -> Array:

@@ -151,6 +151,10 @@ def _training_outlook(work: Study, fitted: Fitted, held_out: Forecast | None) ->
     return fitted.judge(work.fleet, validation.histories, rows, forecast, np.ones(len(rows), bool))
 
 
+def _wear_rate(change: float, cause: str) -> str:
+    return f"Wear runs {'faster' if change > 0 else 'slower'} by {abs(change):.0%} of the usual rate {cause}."
+
+
 def _findings(work: Study, forecaster: Forecaster) -> list[str]:
     """What the fit learned that an engineer would want to check."""
     layout, findings = work.fleet.layout, []
@@ -163,8 +167,9 @@ def _findings(work: Study, forecaster: Forecaster) -> list[str]:
     if physics := forecaster.physics:
         names = (*driver_names(work.fleet), *work.constants.names)
         findings += [
-            f"Wear runs {abs(influence):.0%} {'faster' if influence > 0 else 'slower'} "
-            f"for each {scale:.3g} more of '{name}'."
+            _wear_rate(influence / scale, f"where {name}")
+            if name in work.constants.flags
+            else _wear_rate(influence, f"for each {scale:.3g} more of '{name}'")
             for name, influence, scale in zip(
                 names, physics.usage.influence, work.cleaner.driver_scale, strict=True
             )
