@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import resource
 import socket
 import sys
 import time
@@ -38,9 +39,11 @@ def answers(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _command(arguments, errors):
+def _command(arguments, errors, largest_file=None):
     from gaspath.cli.main import main
 
+    if largest_file:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     sys.stderr = Path(errors).open("a", buffering=1)  # noqa: SIM115
     main([str(argument) for argument in arguments])
@@ -75,10 +78,10 @@ class Rig:
         until(lambda: answers(self.dashboard_port))
         return process
 
-    def agent(self, source, *options, port=None):
+    def agent(self, source, *options, port=None, largest_file=None):
         url = f"https://127.0.0.1:{port or self.port}"
         arguments = ["edge", "run", self.edge_folder, "--ground", url, "--source", source, *options]
-        return self.start(_command, arguments, self.folder / "edge.log")
+        return self.start(_command, arguments, self.folder / "edge.log", largest_file)
 
     def log(self, side):
         path = self.folder / f"{side}.log"
