@@ -63,6 +63,7 @@ def test_from_nothing_to_an_exported_flight(run, tmp_path, monkeypatch, flight, 
         ("ground init station", "keys already"),
         ("ground init new --host https://a:1", "without https://"),
         ("ground init new --database mysql://a:secret@b/c", "postgresql://"),
+        ("ground init new --database postgresql://a:top@secret@127.0.0.1:1/c", "%40"),
         ("ground status E1", "no ground station"),
         ("ground enroll station ../up -o new", "cannot name an engine"),
         ("ground enroll station E2 -o E1", "belongs to engine E1"),
@@ -76,6 +77,7 @@ def test_from_nothing_to_an_exported_flight(run, tmp_path, monkeypatch, flight, 
         ("ground retrain station --forgetting 2", "--forgetting"),
         ("edge run new --ground URL --source log.csv", "ground enroll"),
         ("edge run E1 --ground http://127.0.0.1:1 --source log.csv", "https://HOST:PORT"),
+        ("edge run E1 --ground DASHBOARD --source log.csv", "not the dashboard's"),
         ("edge run E1 --ground URL --source logs.csv", "Did you mean 'log.csv'"),
         ("edge run E1 --ground URL --source log.csv --cap 0", "above zero"),
         ("edge run E1 --ground URL --source log.csv --units EGX=K", "Did you mean 'EGT'"),
@@ -84,6 +86,7 @@ def test_from_nothing_to_an_exported_flight(run, tmp_path, monkeypatch, flight, 
 def test_mistakes_are_explained(run, ground, monkeypatch, flight, command, message):
     monkeypatch.chdir(ground.edge().parent)
     flight(1, rows=16).write_csv("log.csv")
+    command = command.replace("DASHBOARD", ground.dashboard.replace("http:", "https:"))
     error = run(*command.replace("URL", ground.url).split(), status=2).err
     assert (message in error, "secret" in error, (ground.folder / "new").exists()) == (True, False, False)
 

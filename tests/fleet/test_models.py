@@ -6,8 +6,10 @@ import pytest
 import sqlalchemy as sa
 
 from gaspath import load
+from gaspath.core.errors import GaspathError
 from gaspath.fleet import RetrainOptions, Station, engine_view, publish, retrain
 from gaspath.fleet.ground.schema import models
+from gaspath.fleet.ground.wording import concerns, model_text
 
 HEAVY = (50, 92)
 
@@ -45,14 +47,16 @@ def test_samples_are_kept_without_a_model_and_the_first_one_starts_at_once(
     ground, live, flight, model_file, until
 ):
     agent = live(batch_seconds=0)
-    agent.feed(flight(1)[:100])
+    agent.feed(flight(1)[:200])
+    agent.radio.up = False
     publish(ground.station, "E1", model_file())
-    agent.feed(flight(1)[100:200])
+    agent.feed(flight(1)[200:201])
+    agent.radio.up = True
     until(lambda: ground.station.engine("E1").staged_on_board == 1)
-    agent.feed(flight(1)[200:])
+    agent.feed(flight(1)[201:])
     agent.end()
     assert versions(ground) == [(1, None), (1, 1)]
-    assert ground.stored()["corrected [degC]"].is_null().to_list() == [True] * 200 + [False] * 400
+    assert ground.stored()["corrected [degC]"].is_null().to_list() == [True] * 201 + [False] * 399
 
 
 @pytest.mark.parametrize(
@@ -65,6 +69,45 @@ def test_a_sound_model_that_does_not_suit_the_engine_is_refused(ground, flight, 
         ground.send(source, position="1")
     assert versions(ground) == [(1, 0), (2, 0)]
     assert cause in events(ground, "model_refused")[0]
+    state = engine_view(ground.station, "E1").engine
+    assert (model_text(state), concerns(state)) == (
+        "local, v1 not in use",
+        ["the published model is not in use"],
+    )
+
+
+def test_after_a_reset_a_model_of_the_changed_engine_is_taken(ground, flight, model_file):
+    ground.send(flight(1), model=model_file())
+    publish(ground.station, "E1", model_file("hot"))
+    ground.send([], reset=True)
+    ground.send(flight(2, drift=200))
+    assert versions(ground) == [(1, 0), (2, 1)]
+
+
+def test_a_wrong_source_or_a_forgotten_position_costs_neither_the_model_nor_the_log(
+    ground, flight, model_file
+):
+    ground.edge()
+    publish(ground.station, "E1", model_file("twin"))
+    log = flight(1, engines=("_1", "_2"))
+    ground.send([flight(1).write_csv().encode()])
+    assert concerns(engine_view(ground.station, "E1").engine) == ["samples are not corrected"]
+    for source, position, cause in (
+        (log, None, "--position"),
+        (flight(1), "2", "no column 'EGT_1'"),
+        (log.reverse(), "2", "oldest first"),
+    ):
+        with pytest.raises(GaspathError, match=cause):
+            ground.send(source, position=position)
+    assert ground.send(log, position="2").samples == 600
+    assert versions(ground) == [(1, None), (2, 1)]
+
+
+def test_a_model_for_new_columns_reaches_an_agent_whose_own_cannot_read_them(ground, flight, model_file):
+    ground.send(flight(1), model=model_file())
+    publish(ground.station, "E1", model_file("twin"))
+    ground.send(flight(2, engines=("_1", "_2")), position="1")
+    assert versions(ground) == [(1, 0), (2, 1)]
 
 
 def test_a_model_damaged_on_board_gives_way_to_the_last_good_one(ground, flight, model_file):

@@ -13,8 +13,9 @@ import pytest
 import sqlalchemy as sa
 
 from gaspath import load
+from gaspath.core.errors import GaspathError
 from gaspath.fleet import Station, engine_view, publish
-from gaspath.fleet.credentials import IDENTITY, Credentials
+from gaspath.fleet.credentials import IDENTITY, Credentials, write_private
 from gaspath.fleet.ground import schema
 from gaspath.fleet.packing import pack, unpack
 from gaspath.fleet.parcels import Parcel, sign
@@ -114,6 +115,23 @@ def test_another_engines_certificate_reaches_neither_data_nor_models(ground, ref
     refusing("Refused E2 with 404")
 
 
+def test_another_engines_credentials_in_the_folder_do_not_carry_its_samples(
+    ground, live, flight, until, caplog
+):
+    agent = live(batch_seconds=0)
+    agent.radio.up = False
+    agent.feed(flight(1))
+    own = (ground.edge() / IDENTITY).read_bytes()
+    write_private(ground.edge() / IDENTITY, (ground.edge("E2") / IDENTITY).read_bytes())
+    until(lambda: "but the credentials of E2" in caplog.text)
+    agent.radio.up = True
+    write_private(ground.edge() / IDENTITY, own)
+    assert (agent.end().trouble, len(ground.stored()), ground.station.engine("E2").samples) == ("", 600, 0)
+    write_private(ground.edge() / IDENTITY, (ground.edge("E2") / IDENTITY).read_bytes())
+    with pytest.raises(GaspathError, match="samples and drift of E1"):
+        ground.send(flight(2))
+
+
 @pytest.mark.parametrize(
     ("content", "query", "status", "cause"),
     [
@@ -148,7 +166,7 @@ def test_a_damaged_report(ground, refusing, report):
     refusing("The report is damaged")
 
 
-@pytest.mark.parametrize("limit", [{"requests_per_second": 0.1}, {"megabytes_per_second": 1e-6}])
+@pytest.mark.parametrize("limit", [{"requests_per_second": 1e-3}, {"megabytes_per_second": 1e-8}])
 def test_an_engine_over_its_rate(tmp_path, start, caplog, limit):
     station = Station.create(tmp_path / "station")
     ground = start(replace(station, settings=msgspec.structs.replace(station.settings, **limit)))

@@ -111,6 +111,17 @@ def test_dates_and_clock_times_become_seconds_and_stay_as_written():
     assert read([doubtful], units={"stamp": "dd/mm/yyyy"})[0]["seconds"][0] == start - 23 * 86_400
 
 
+def test_integers_of_any_width_keep_their_values(tmp_path):
+    kinds = {"flag": pl.Int8, "count": pl.UInt16, "time": pl.Int32, "serial": pl.Int64}
+    pl.DataFrame([(-128, 65_535, 1, 2**60 + 1)], kinds, orient="row").write_parquet(tmp_path / "log.parquet")
+    assert read(tmp_path / "log.parquet")[0].rows() == [(-128, 65_535, 1, "1152921504606846977", 1)]
+
+
+def test_an_export_keeps_columns_that_are_named_like_its_own(ground):
+    ground.send(pl.DataFrame({"time": range(4), "flight": 7, "source_flight": 8}))
+    assert ground.stored().select("source_flight", "source_source_flight", "flight").row(0) == (7, 8, 1)
+
+
 def test_numbers_without_names_are_refused():
     with pytest.raises(GaspathError, match="no line of column names"):
         read([BODY.encode()])
@@ -152,7 +163,8 @@ def test_a_file_goes_on_where_it_stopped_whatever_its_name(ground, flight):
 def test_a_stream_is_taken_up_again_without_its_header(ground, flight, model_file):
     lines = flight(1, drift=12).write_csv().encode().splitlines(keepends=True)
     ground.send(lines[:300], model=model_file())
-    ground.send(lines[300:])
+    ground.send(lines[300:-1])
+    ground.send(lines[-1:])
     expected = load(model_file()).correct(flight(1, drift=12))
     np.testing.assert_allclose(ground.stored()["corrected [degC]"], expected["corrected [degC]"], atol=1e-8)
     assert ground.stored()["flight"].max() == 1

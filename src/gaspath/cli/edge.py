@@ -58,7 +58,5 @@ def run(
     counts = f"Samples read: {done.samples:,}. Malformed lines: {done.malformed:,}. Not kept: {done.lost:,}."
     print_notes([counts + " The ground has everything." * (not done.trouble and not done.lost)], prefix="")
     if done.trouble:
-        raise GaspathError(
-            f"The ground does not have everything: {done.trouble}. "
-            f"{done.backlog:,} samples wait in the outbox for the next run."
-        )
+        waiting = f" {done.backlog:,} samples wait in the outbox for the next run." if done.backlog else ""
+        raise GaspathError(f"The ground does not have everything: {done.trouble}.{waiting}")

@@ -91,7 +91,8 @@ def publish(
     with fleet.Station.open(folder) as station:
         done = fleet.publish(station, engine, model, age=age)
     print_text(
-        f"Published version {done.version} for {done.engine}. Its agent starts on it with the next flight."
+        f"Published version {done.version} for {done.engine}. "
+        "Its agent fetches it at the next contact, and changes models between flights."
         if done.version
         else f"Kept the life model for {done.engine} on the ground."
     )

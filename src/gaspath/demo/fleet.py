@@ -146,6 +146,7 @@ def _operate(station: "fleet.Station", flights: list[dict[str, Flight]]) -> floa
         # The outage is on purpose, and needs no warnings.
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.ERROR)
+        _until(lambda: all(station.engine(name).highest_on_board for name in _ENGINES))
         for number, flight in enumerate(flights[:-2], 1):
             radio.up = number != _OUTAGE_FLIGHT
             helicopters.fly(flight, 30 * number)

@@ -6,7 +6,8 @@ from gaspath.core.extras import require_extra
 from gaspath.core.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from gaspath.fleet.edge.agent import EdgeOptions, EdgeSummary, run_edge
+    from gaspath.fleet.edge.agent import run_edge
+    from gaspath.fleet.edge.options import EdgeOptions, EdgeSummary
     from gaspath.fleet.ground.life import refresh_life
     from gaspath.fleet.ground.overview import engine_view, fleet_view
     from gaspath.fleet.ground.pages import write_snapshot
@@ -35,8 +36,8 @@ __all__ = [
 _find = lazy_names(
     __name__,
     {
-        "EdgeOptions": "edge.agent",
-        "EdgeSummary": "edge.agent",
+        "EdgeOptions": "edge.options",
+        "EdgeSummary": "edge.options",
         "RetrainOptions": "ground.retraining",
         "ServeOptions": "ground.server",
         "Station": "ground.station",

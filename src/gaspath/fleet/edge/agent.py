@@ -3,9 +3,9 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from gaspath.fleet.edge.forwarder import Forwarder, check_url
 from gaspath.fleet.edge.headers import Needs
 from gaspath.fleet.edge.lines import Block
 from gaspath.fleet.edge.models import Models
+from gaspath.fleet.edge.options import EdgeOptions, EdgeSummary
 from gaspath.fleet.edge.outbox import Outbox
 from gaspath.fleet.edge.recorder import Recorder
 from gaspath.fleet.edge.sources import Stream, open_source
@@ -30,52 +31,13 @@ from gaspath.sensor.status import Finding
 
 OUTBOX = "outbox.sqlite"
 _COMMIT_SECONDS, _POLL_SECONDS = 1.0, 0.01
-# With no model on board there is nothing to correct with, so the ground gets this long to supply one.
-_FIRST_MODEL_SECONDS = 3.0
+# With nothing on board that can correct the source, the ground gets this long to supply a model.
+_STREAM_MODEL_SECONDS, _FILE_MODEL_SECONDS = 3.0, 30.0
+# An agent that is told to stop gives a working link this long to take the last samples.
+_PARTING_SECONDS = 2.0
 # A clock that is set back by no more than this is still in the same flight.
 _SETBACK_SECONDS = 2.0
 _ROUTINE = (NO_FINDING, Finding.HEALTHY, Finding.UNFAMILIAR)
-
-
-@dataclass(frozen=True)
-class EdgeOptions:
-    model: str | Path | None = None
-    """A sensor model to use until the ground publishes a newer one."""
-    position: str | None = None
-    """Which of a model's engines this one is."""
-    reset: bool = False
-    """Forget the drift, after maintenance on the sensor."""
-    units: Mapping[str, str] | None = None
-    cap: float = 1000.0
-    """The most that the outbox may hold, in MB."""
-    batch_size: int = 1024
-    batch_seconds: float = 5.0
-    """A stream's samples are sent at least this often."""
-    flight_gap: float = 300.0
-    """A longer pause in the time column, in seconds, starts a flight."""
-    wait: float = math.inf
-    """Seconds to wait for the ground once the source has ended."""
-
-    def __post_init__(self) -> None:
-        for name in ("cap", "batch_size", "flight_gap"):
-            if not getattr(self, name) > 0:
-                raise GaspathError(f"--{name.replace('_', '-')} must be above zero.")
-        if not (self.batch_seconds >= 0 and self.wait >= 0):
-            raise GaspathError("--batch-seconds and --wait must be zero or more.")
-
-
-@dataclass(frozen=True)
-class EdgeSummary:
-    """What one run did."""
-
-    samples: int
-    malformed: int
-    lost: int
-    """Samples that were corrected but could not be kept."""
-    backlog: int
-    """Samples that still wait in the outbox."""
-    trouble: str
-    """Why the ground does not have everything; empty if it does."""
 
 
 def run_edge(
@@ -92,9 +54,10 @@ def run_edge(
     soon as they are corrected.
     """
     credentials, url = Credentials.load(Path(folder)), check_url(ground)
-    with closing(Outbox(credentials.folder / OUTBOX)) as outbox:
-        agent = _Agent(credentials, outbox, url, source, options or EdgeOptions(), emit)
-        return agent.run(stop or threading.Event())
+    with closing(Outbox(credentials.folder / OUTBOX, credentials.engine)) as outbox:
+        outbox.check_owner(credentials.engine)
+        options, stop = options or EdgeOptions(), stop or threading.Event()
+        return _Agent(credentials, outbox, url, source, options, emit, stop).run()
 
 
 class _Agent:
@@ -106,8 +69,9 @@ class _Agent:
         source: str | Path | Iterable[bytes],
         options: EdgeOptions,
         emit: Callable[[Batch], None] | None,
+        stop: threading.Event,
     ) -> None:
-        self._outbox, self._options, self._emit = outbox, options, emit
+        self._outbox, self._options, self._emit, self._stop = outbox, options, emit, stop
         self._recorder = Recorder(outbox, 1e6 * options.cap, options.batch_size)
         self._progress = self._recorder.progress
         self._models = Models(
@@ -123,34 +87,33 @@ class _Agent:
         self._committed_at, self._source_checked, self._new_log = 0.0, False, False
         self._flight_committed, self._can_wait = self._progress.flight, False
 
-    def run(self, stop: threading.Event) -> EdgeSummary:
+    def run(self) -> EdgeSummary:
         progress, recorder, forwarder = self._progress, self._recorder, self._forwarder
         samples, malformed = progress.samples, progress.malformed
         forwarder.start()
         try:
             if self._models.expected() is None:
-                forwarder.tried.wait(_FIRST_MODEL_SECONDS)
-                self._receive_models()
+                self._await_model()
             if self._models.expected() is None:
                 log.warning(
                     "There is no model on board: samples are kept uncorrected until one is published."
                 )
-            self._read(stop)
+            self._read()
             self._flying = False
             recorder.seal()
             recorder.close_gap()
             self._commit(lasting=True)
-            trouble = self._drain(stop)
+            trouble = self._drain()
         finally:
             forwarder.stop()
-        if not self._source.ended:
-            trouble = trouble or "the agent was stopped"
+        if not (self._source.ended or self._live):
+            trouble = trouble or "the agent was stopped before the end of the file"
         read = progress.samples - samples
         return EdgeSummary(read, progress.malformed - malformed, recorder.lost, self._outbox.backlog, trouble)
 
-    def _read(self, stop: threading.Event) -> None:
+    def _read(self) -> None:
         source, recorder = self._source, self._recorder
-        while not source.ended and not stop.is_set():
+        while not source.ended and not self._stop.is_set():
             self._receive_models()
             # A file keeps its samples, so it is read no faster than a working link makes room.
             self._can_wait = not self._live and self._forwarder.working
@@ -173,11 +136,13 @@ class _Agent:
             for _ in range(source.waiting):
                 self._take(source.read(self._needs()) if source.waiting else [])
 
-    def _drain(self, stop: threading.Event) -> str:
+    def _drain(self) -> str:
         """Wait until the ground has everything; or say why it has not."""
         forwarder, recorder = self._forwarder, self._recorder
-        deadline = time.monotonic() + self._options.wait
+        deadline, announced = time.monotonic() + self._options.wait, False
         while True:
+            if self._stop.is_set():
+                deadline = min(deadline, time.monotonic() + _PARTING_SECONDS * (not forwarder.trouble))
             caught_up = forwarder.caught_up
             self._receive_models()
             due = time.monotonic() - self._committed_at > _COMMIT_SECONDS
@@ -185,9 +150,12 @@ class _Agent:
                 caught_up = not self._commit(lasting=True) and caught_up
             if caught_up and not (recorder.fault and self._live) and not recorder.urgent:
                 trouble = ""
-            elif stop.is_set() or forwarder.refused or time.monotonic() > deadline:
+            elif forwarder.refused or time.monotonic() >= deadline:
                 trouble = forwarder.trouble or "the agent stopped before the ground had answered"
             else:
+                if forwarder.trouble and not announced:
+                    log.info("Waiting for the ground. Ctrl-C leaves the samples for the next run.")
+                    announced = True
                 time.sleep(_POLL_SECONDS)
                 continue
             if self._commit(lasting=True):
@@ -214,6 +182,12 @@ class _Agent:
             self._flight_committed = self._progress.flight
             self._forwarder.nudge()
         return done
+
+    def _await_model(self) -> None:
+        deadline = time.monotonic() + (_STREAM_MODEL_SECONDS if self._live else _FILE_MODEL_SECONDS)
+        while not (self._forwarder.tried.is_set() or self._stop.is_set()) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        self._receive_models()
 
     def _receive_models(self) -> None:
         while not self._forwarder.models.empty():
@@ -244,7 +218,11 @@ class _Agent:
     def _take_samples(self, samples: Samples) -> None:
         progress, models = self._progress, self._models
         if not self._source_checked:
-            models.check_source(samples, live=self._live)
+            try:
+                models.check_source(samples, live=self._live)
+            except GaspathError:
+                self._await_model()
+                models.check_source(samples, live=self._live)
             self._source_checked = True
         gap, new_log = (
             self._flight_gap(samples),
@@ -266,8 +244,7 @@ class _Agent:
             if start in starts:
                 progress.flight, progress.reported = progress.flight + 1, {}
                 models.start_flight(new_log=new_log and start == 0)
-            if start in starts or models.model is None:
-                models.swap(part)
+            models.swap(part, new_flight=start in starts)
             batch, findings = models.correct(part, progress.flight)
             if self._emit:
                 self._emit(batch)

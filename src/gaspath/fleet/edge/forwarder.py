@@ -30,6 +30,14 @@ _SMALLEST_PIECE, _MODEL_PIECE = 1024, 2**16
 _GRACE_SECONDS = 60.0
 # A model that could not be verified or stored is fetched again after this long.
 _MODEL_RETRY_SECONDS = 600.0
+_WRONG_PEER = {
+    "CERTIFICATE_VERIFY_FAILED": "the certificate there is not trusted. Check that this station enrolled the "
+    "engine, that its name was given to 'ground init --host', and this machine's clock",
+    "WRONG_VERSION_NUMBER": "that port does not speak TLS. Use the one for engines, not the dashboard's",
+}
+_ADVICE = _WRONG_PEER | {
+    "Connection refused": "nothing listens there. Check the port, and that 'ground serve' runs"
+}
 
 
 class RefusedError(Exception):
@@ -108,6 +116,7 @@ class Forwarder(threading.Thread):
     def _connect(self) -> httpx.Client:
         # Read again each time, so that a renewed certificate needs no restart.
         credentials = Credentials.load(self._credentials.folder)
+        self._outbox.check_owner(credentials.engine)
         if credentials.fault:
             raise RefusedError(credentials.fault)
         client = httpx.Client(
@@ -122,10 +131,9 @@ class Forwarder(threading.Thread):
 
     def _back_off(self, error: Exception) -> None:
         cause = str(error) or type(error).__name__
-        untrusted = "CERTIFICATE_VERIFY_FAILED" in cause
-        if untrusted:
-            cause += " Use a host name that was given to 'ground init --host', and check this machine's clock"
-        self.trouble, self.refused = cause.rstrip("."), untrusted or isinstance(error, RefusedError)
+        self.refused = isinstance(error, RefusedError) or any(code in cause for code in _WRONG_PEER)
+        advice = next((text for code, text in _ADVICE.items() if code in cause), None)
+        self.trouble = f"{advice} ({cause})" if advice else cause.rstrip(".")
         self._warn(f"No link to {self._url}: {self.trouble}. Samples wait in the outbox.")
         self.tried.set()
         self._stopping.wait(self._pause * random.uniform(0.5, 1.0))

@@ -80,7 +80,7 @@ class LineReader(msgspec.Struct):
                 self.header, self.head, self.clock = found.header, None, 0.0
                 return lines[found.start :]
             # A stream that the agent joins again after a restart does not repeat its header.
-            if settled and self.header and found.width == len(self.header.names):
+            if (settled or final) and self.header and found.width == len(self.header.names):
                 self.head = None
                 return lines
             if len(lines) <= count:

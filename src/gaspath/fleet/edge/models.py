@@ -26,6 +26,8 @@ from gaspath.sensor.state import State
 _RECENT_ROWS, _FEWEST_RECENT = 256, 20
 # It is refused if it misses them by more than the bound on corrections, and this many times as far.
 _WORSE = 3.0
+# Enough to show a source's columns, and a log that is sorted the wrong way.
+_TELLING_ROWS = 32
 
 
 class Models:
@@ -51,7 +53,9 @@ class Models:
     def facts(self, *, lasting: bool) -> dict[str, bytes]:
         """What to commit. The recent samples are stored only with ``lasting``, as a flight or a run ends."""
         facts = {"state": self._state.to_json()} if self._state else {}
-        return facts | ({"recent": pack(join(self._recent))} if lasting and self._recent else {})
+        if lasting:
+            facts["recent"] = pack(join(self._recent)) if self._recent else b""
+        return facts
 
     def give(self, path: Path) -> None:
         """Take a model file, unless it was given last time too: the ground may have replaced it since."""
@@ -72,9 +76,7 @@ class Models:
         slot = self._store(parcel.version, parcel.model)
         self._bay.highest = parcel.version
         try:
-            model = self._load(slot)
-            position_in(model, self._engine, self._position)
-            self_test(model, parcel)
+            self_test(self._load(slot), parcel)
         except GaspathError as error:
             self._refuse(slot, error)
         else:
@@ -83,20 +85,17 @@ class Models:
 
     def expected(self) -> SensorModel | None:
         """The model that will read the next samples, as far as can be told."""
-        if self.model is None and self._bay.staged:
-            try:
-                return self._load(self._bay.staged)
-            except GaspathError:
-                return None
-        return self.model
+        return self.model or self._staged()
 
     def check_source(self, samples: Samples, *, live: bool) -> None:
-        """Raise the reason if the model cannot read this source, unless stopping would lose a live flight."""
-        model = self._given or (None if live or self._bay.staged else self.model)
-        if model:
-            self._try(model, samples[:1])
+        """Raise the reason if no model can read this source, unless stopping would lose a live flight."""
+        models = [self._given] if self._given else [] if live else [self._staged(), self.model]
+        faults = [self._misfit(model, samples) for model in models if model]
+        if faults and all(faults):
+            raise GaspathError(f"The model cannot correct this source, so none of it was taken. {faults[0]}")
 
     def reset(self) -> None:
+        self._recent = []
         if self.model and self._state:
             self._state = self.model.reset(self._state, position_in(self.model, self._engine, self._position))
             self._recorder.note("reset", "The drift was reset on board.")
@@ -105,18 +104,31 @@ class Models:
         if new_log and self._state:
             self._state = self._state.new_flight()
 
-    def swap(self, samples: Samples) -> None:
-        """Put the staged model to use, from these samples on, if it suits them and the recent ones."""
-        slot, self._bay.staged = self._bay.staged, None
+    def swap(self, samples: Samples, *, new_flight: bool) -> None:
+        """Put the staged model to use, from these samples on, if it suits them and the recent ones.
+
+        It waits for a new flight unless nothing else can correct them.
+        """
+        slot = self._bay.staged
         if slot is None:
+            return
+        correcting = self.model is not None and not self._misfit(self.model, samples)
+        if correcting and not new_flight:
             return
         try:
             model = self._load(slot)
-            self._try(model, samples[:1])
+            if fault := self._misfit(model, samples):
+                if correcting:
+                    raise fault
+                # The source or --position may be at fault, and a refusal is final.
+                self._note_uncorrected(samples, fault)
+                return
             self._check_recent(model)
         except GaspathError as error:
+            self._bay.staged = None
             self._refuse(slot, error)
             return
+        self._bay.staged = None
         self._bay.previous, self._bay.current = self._bay.current or self._bay.previous, slot
         self._use(model)
         self._recorder.note("model_installed", f"Now correcting with {slot.label}.", float(samples.time[0]))
@@ -129,8 +141,7 @@ class Models:
                 self._state, batch, findings = correct(self.model, self._state, samples, position)
             except GaspathError as error:
                 # The source is at fault, and the model stays for when it recovers.
-                if self._recorder.first_sight("uncorrected", samples.time, np.inf) is not None:
-                    self._recorder.note("uncorrected", f"Samples are kept uncorrected: {error}")
+                self._note_uncorrected(samples, error)
                 break
             except Exception as error:
                 self._fall_back(error)
@@ -159,6 +170,12 @@ class Models:
     def _read(self, slot: Slot) -> SensorModel:
         return from_file(read_model(self._path(slot)))
 
+    def _staged(self) -> SensorModel | None:
+        try:
+            return self._load(self._bay.staged) if self._bay.staged else None
+        except GaspathError:
+            return None
+
     def _use(self, model: SensorModel) -> None:
         """The drift carries over to a retrained model and back, but not to one from another fit."""
         related = self._state if self._state and self._state.model == model.fingerprint else None
@@ -166,6 +183,18 @@ class Models:
 
     def _try(self, model: SensorModel, samples: Samples) -> Batch:
         return correct(model, model.init(), samples, position_in(model, self._engine, self._position))[1]
+
+    def _misfit(self, model: SensorModel, samples: Samples) -> GaspathError | None:
+        """Why the model cannot read such samples, if it cannot."""
+        try:
+            self._try(model, samples[:_TELLING_ROWS])
+        except GaspathError as error:
+            return error
+        return None
+
+    def _note_uncorrected(self, samples: Samples, error: GaspathError) -> None:
+        if self._recorder.first_sight("uncorrected", samples.time, np.inf) is not None:
+            self._recorder.note("uncorrected", f"Samples are kept uncorrected: {error}")
 
     def _refuse(self, slot: Slot, error: GaspathError) -> None:
         self._recorder.note("model_refused", f"Refused {slot.label}: {error}")
@@ -213,5 +242,6 @@ class Models:
         bound = float(convert_difference(bound, own, after.unit)) if own and after.unit else bound
         if not new <= max(_WORSE * old, bound):
             raise GaspathError(
-                f"it misses recent readings by {new:.3g}, where the model in use missed by {old:.3g}."
+                f"it misses recent readings by {new:.3g}, where the model in use missed by {old:.3g}. "
+                "If the engine or its sensor was changed, run the agent with --reset and publish again."
             )

@@ -48,7 +48,7 @@ class Outbox:
     What the ground has acknowledged is deleted by the next commit, so sending needs no room on the disk.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, engine: str) -> None:
         self._lock = threading.RLock()
         try:
             self._db = sqlite3.connect(path, timeout=1.0, check_same_thread=False)
@@ -67,6 +67,7 @@ class Outbox:
         self._sent_below, self._events_sent, self.untidy = 0, 0, False
         self.name = (self.fact("name") or b"").decode()
         if not self.name:
+            self._set("engine", engine)
             self.rename()
 
     def _prepare(self, path: Path) -> None:
@@ -90,9 +91,21 @@ class Outbox:
     def rename(self) -> None:
         """Take a name under which the ground has nothing."""
         name = secrets.token_hex(8)
-        with self._lock, self._db:
-            self._db.execute("REPLACE INTO facts VALUES ('name', ?)", (name.encode(),))
+        self._set("name", name)
         self.name = name
+
+    def check_owner(self, engine: str) -> None:
+        """Credentials that were copied into the wrong folder must not pass one engine off as another."""
+        owner = (self.fact("engine") or b"").decode()
+        if owner.lower() != engine.lower():
+            raise GaspathError(
+                f"This folder has the samples and drift of {owner}, but the credentials of {engine}. "
+                f"Put back those of {owner}, or give {engine} a folder of its own."
+            )
+
+    def _set(self, name: str, text: str) -> None:
+        with self._lock, self._db:
+            self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, text.encode()))
 
     def fact(self, name: str) -> bytes | None:
         with self._lock:

@@ -190,7 +190,9 @@ class TableFile:
         strict = {table.find(name) for name in needs.numbers if table.has(name)}
         columns = {}
         for column in table.frame:
-            exact = column.dtype.is_float() or (column.dtype.is_integer() and (column.abs() < 2**53).all())
+            exact = column.dtype.is_float() or (
+                column.dtype.is_integer() and (column.cast(float).abs() < 2**53).all()
+            )
             numeric = exact or column.name in strict
             columns[column.name] = (
                 table.numbers(column.name) if numeric else texts(as_text(column).fill_null("").to_list())
@@ -253,4 +255,6 @@ def _find_place(file: BinaryIO, places: Sequence[Place]) -> tuple[Place, "hashli
             running.update(data)
         if running.digest() == place.digest:
             found = place, running.copy()
+    if found[0].size:
+        log.info("This log was read before, so only what has been added to it is taken.")
     return found

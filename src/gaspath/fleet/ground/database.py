@@ -78,6 +78,9 @@ class Database:
 
 
 def _parsed(text: str) -> sa.URL:
+    if text.count("@") > 1:
+        # The rest of the password would pass for the host, and show in messages.
+        raise GaspathError("In the database's URL, write an @ in the user's name or the password as %40.")
     try:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):

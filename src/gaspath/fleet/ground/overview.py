@@ -41,6 +41,8 @@ class EngineState(_Record):
     published: int
     on_board: int | None
     staged_on_board: int | None
+    highest_on_board: int
+    """The latest version that the agent has fetched, whether or not it took it."""
     status: str | None
     """The gravest in the latest flight."""
     retrained: bool

@@ -1,5 +1,6 @@
 """Reading stored samples back: by flight, the latest few, or all as a table."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
@@ -66,10 +67,15 @@ def export(station: Station, engine: str, first_flight: int = 0, last_flight: in
     return Table(frame, {name: unit for name, unit in units.items() if unit}, notes=notes)
 
 
+def _source_name(name: str) -> str:
+    """A name that neither an added column nor another of the source's can take."""
+    return f"source_{name}" if key(re.sub("^(source_)+", "", name)) in map(key, _ADDED) else name
+
+
 def _frame(batch: Batch, flight: int, units: dict[str, str | None]) -> pl.DataFrame:
     """A column whose unit differs from that in ``units`` gets a name of its own."""
     samples, count = batch.samples, len(batch)
-    source = {f"source_{name}" if key(name) in map(key, _ADDED) else name: name for name in samples.columns}
+    source = {_source_name(name): name for name in samples.columns}
     described = [(new, samples.columns[old], samples.units.get(old)) for new, old in source.items()]
     described += [(name, batch.results[name], batch.unit) for name in RESULTS if batch.results]
     columns = {}

@@ -32,7 +32,13 @@ def model_text(engine: EngineState) -> str:
     if engine.published in (0, engine.on_board):
         return current
     stage = "next flight" if engine.staged_on_board == engine.published else "published"
-    return f"{current}, v{engine.published} {stage}"
+    return f"{current}, v{engine.published} {'not in use' if _passed_over(engine) else stage}"
+
+
+def _passed_over(engine: EngineState) -> bool:
+    """Whether the agent has had the published model, and refused it or given it up."""
+    held = (0, engine.on_board, engine.staged_on_board)
+    return engine.highest_on_board == engine.published and engine.published not in held
 
 
 def concerns(engine: EngineState) -> list[str]:
@@ -42,6 +48,8 @@ def concerns(engine: EngineState) -> list[str]:
     left = (engine.expires or 0.0) - time.time()
     found = {
         _FINDINGS.get(engine.status or "", ""): engine.status in _FINDINGS,
+        "samples are not corrected": bool(engine.samples) and engine.status is None,
+        "the published model is not in use": _passed_over(engine),
         "a recent gap": time.time() - (engine.last_gap or 0.0) < _RECENT_SECONDS,
         "a retrained model is staged": engine.retrained,
         "certificate expires soon" if left > 0 else "certificate expired": left < _RENEWAL_SECONDS,
