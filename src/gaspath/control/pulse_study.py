@@ -73,9 +73,8 @@ class PulseStudy:
             responses.line(time, networks[0].response().round(4), name)
             curves.line(errors, networks[0].modulation(errors), name)
         starts = Chart("The sigmoid's curve, from different starts", "error", "duty of the first pulse")
-        training = Chart(
-            "Training", "evaluations", "integral squared error", layout={"xaxis": {"type": "log"}}
-        )
+        decades = {"xaxis": {"type": "log", "dtick": 1}}
+        training = Chart("Training", "evaluations", "integral squared error", layout=decades)
         for number, network in enumerate(self.activations[ACTIVATIONS[0]], 1):
             history = np.array(network.found.history)
             better = np.flatnonzero(np.diff(history, prepend=np.inf) < 0)

@@ -1,5 +1,7 @@
 """The report on a tuned governor."""
 
+from dataclasses import fields
+
 import numpy as np
 
 from gaspath.control.evidence import Evidence
@@ -9,7 +11,7 @@ from gaspath.control.objective import GAIN_MARGIN, PHASE_MARGIN
 from gaspath.control.parameters import ADAPTATIONS
 from gaspath.control.trials import MOVES, ORDINARY_MOVES
 from gaspath.files.model_file import ModelCard
-from gaspath.report.chart import BLUE, GREEN, GREY, RED, Chart
+from gaspath.report.chart import BLUE, GREY, Chart
 from gaspath.report.page import Report
 
 _SHOWN_TIME, _TRACE_THINNING, _GAIN_THINNING = 15.0, 3, 20
@@ -47,9 +49,9 @@ def _traces(evidence: Evidence, row: int) -> list[Chart]:
 def _load_changes(report: Report, evidence: Evidence) -> None:
     report.section(
         "Load changes",
-        f"Tuning used none of these. The headline ratios are means over the first {len(ORDINARY_MOVES)}; "
-        "in the rest, the fuel limits decide more than the regulator. Each pair in the table is the standard "
-        "PI, then the tuned regulator.",
+        "Tuning used none of these. The headline ratios are means over the ordinary changes. In the large "
+        "ones, the fuel limits decide more than the regulator. Each pair in the tables is the standard PI, "
+        "then the tuned regulator.",
     )
     report.picker("Load", {_move_name(*move): _traces(evidence, row) for row, move in enumerate(MOVES)})
     rows = []
@@ -66,9 +68,11 @@ def _load_changes(report: Report, evidence: Evidence) -> None:
             ", ".join(acting) or "none",
         )
         rows.append([cell.replace(" ", "\N{NO-BREAK SPACE}") for cell in cells])
+    figures = ("peak [%]", "least possible [%]", "settling [s]", "oscillations", "limiters")
+    report.table(("ordinary change", *figures), rows[: len(ORDINARY_MOVES)])
     report.table(
-        ("load", "peak [%]", "least possible [%]", "settling [s]", "oscillations", "limiters"),
-        rows,
+        ("large change", *figures),
+        rows[len(ORDINARY_MOVES) :],
         "The least possible deviation is that of fuel sent to its limiter the moment that the load begins to "
         f"move. Settling is to ±{SETTLED}%, and an oscillation is a swing out of that band.",
     )
@@ -105,8 +109,8 @@ def _adaptation(report: Report, evidence: Evidence) -> None:
             trace = results[kind].trace[::_GAIN_THINNING]
             time = evidence.law.step * _GAIN_THINNING * np.arange(len(trace))
             chart = Chart(f"Gains with the {kind} model", "time [s]", "gain, 1 as tuned")
-            for name, colour in (("kp", GREEN), ("ki", RED), ("kf", BLUE)):
-                chart.line(time, trace[name].round(4), name, colour)
+            for name in ("kp", "ki", "kf"):
+                chart.line(time, trace[name].round(4), name)
             charts.append(chart)
         choices[change] = charts
     healthy = choices.pop("healthy")
@@ -158,18 +162,19 @@ def _settings(report: Report, evidence: Evidence) -> None:
     )
     history = np.minimum.accumulate(evidence.history)
     shown = np.flatnonzero((np.diff(history, prepend=np.inf) != 0) & (history < 1))
-    training = Chart(
-        "Training", "evaluations", "cost, 1 for the standard PI", layout={"yaxis": {"type": "log"}}
-    )
-    training.wide = True
+    layout = {"yaxis": {"type": "log", "dtick": "D2", "tickformat": "~g"}}
+    training = Chart("Training", "evaluations", "cost, 1 for the standard PI", layout=layout, wide=True)
     report.charts(training.line(shown, history[shown], colour=BLUE))
-    for title, settings in (("regulator", regulator), ("rig", loop.rig)):
-        rows = [
-            (name, ", ".join(f"{part:.4g}" for part in value) if isinstance(value, tuple) else value)
-            for name, value in vars(settings).items()
-            if name != "activation" and value != ()
-        ]
-        report.table((title, "value"), rows)
+    weights = {name: value for name, value in vars(regulator).items() if isinstance(value, tuple)}
+    if regulator.neurons:
+        header = ("neuron", *(name.removesuffix("_weights") + " weight" for name in weights))
+        report.table(header, zip(range(1, regulator.neurons + 1), *weights.values(), strict=True))
+    gains = {name: value for name, value in vars(regulator).items() if isinstance(value, float)}
+    report.table(("regulator", "value"), gains.items())
+    report.table(
+        ("rig", "value", "meaning"),
+        ((one.name, getattr(loop.rig, one.name), one.metadata["meaning"]) for one in fields(loop.rig)),
+    )
 
 
 def tuning_report(evidence: Evidence, card: ModelCard) -> Report:
