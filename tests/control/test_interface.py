@@ -98,6 +98,15 @@ def test_no_failed_sensor_sends_the_fuel_up_or_to_nan(governor, recorded, failed
     assert np.isfinite(state).all()
 
 
+@pytest.mark.parametrize("wrong", [40.0, 90.0, 130.0])
+def test_a_speed_signal_that_jumps_does_not_discredit_a_still_one(governor, recorded, wrong):
+    steady = dict(zip(READING_NAMES, recorded["tunable"].readings[0], strict=True))
+    state, first = governor.step(governor.init(), steady)
+    for _ in range(100):
+        state, command = governor.step(state, steady | {"turbine_speed": wrong})
+        assert (command.fuel, command.limiter) == (pytest.approx(first.fuel), "speed_signal_lost")
+
+
 @pytest.mark.parametrize(("name", "value"), [("P3", 730.0), ("inlet_temperature", 15.0)])
 def test_an_impossibly_low_reading_leaves_the_fuel_alone(governor, recorded, name, value):
     steady = dict(zip(READING_NAMES, recorded["tunable"].readings[0], strict=True))

@@ -1,6 +1,7 @@
 """Limit logic on the built-in turboshaft, under the standard PI and under regulators that misbehave."""
 
 from dataclasses import replace
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -162,6 +163,13 @@ def test_one_frozen_or_lost_sensor_neither_runs_away_nor_drops_the_rotor(loop, l
 def test_a_flow_meter_that_reads_wrong_does_not_put_the_flame_out(loop, law, fault):
     scenario = knots([0, 8, 8, 12], load=[100, 100, 2, 2])
     assert fly_with_fault(loop, law, scenario, "fuel_flow", fault).max() < 120
+
+
+def test_a_torque_sensor_that_fails_at_the_limit_does_not_hold_the_fuel_down(loop, law):
+    scenario = knots([0, 1, 4, 5, 7, 8, 11], load=[90, 125, 125, 50, 50, 70, 70], delta_isa=-30)
+    steps = count()
+    speeds = fly_with_fault(loop, law, scenario, "torque", lambda at, _: at if next(steps) < 390 else np.nan)
+    assert np.abs(speeds[700:] - 100).max() < 1
 
 
 @pytest.mark.parametrize("tuned", [False, True])

@@ -10,7 +10,7 @@ from gaspath import control
 from gaspath.control import pulse_width, scalars
 from gaspath.control.flights import Flights
 from gaspath.control.forms import Form
-from gaspath.control.loop import adapted
+from gaspath.control.loop import Loop, adapted, surveyed
 from gaspath.control.objective import Objective
 from gaspath.control.parameters import Regulator
 from gaspath.control.refining import refine
@@ -99,7 +99,7 @@ def test_the_tunable_model_lowers_the_gain_under_a_much_lighter_rotor(loop, law)
 @pytest.mark.parametrize("anticipate", [False, True])
 @pytest.mark.parametrize("kind", ["reference", "tunable"])
 def test_violent_manoeuvres_teach_a_healthy_plant_nothing(loop, law, kind, anticipate):
-    time, load = np.cumsum([0, *[3, 0.7] * 20])[:-1], np.random.default_rng(2).uniform(12, 100, 20).repeat(2)
+    time, load = np.cumsum([0, *[3, 0.4] * 20])[:-1], np.random.default_rng(2).uniform(12, 100, 20).repeat(2)
     flown = replace(loop, anticipate=anticipate).law(law.regulator)
     trace = loop.flights([knots(time, load=load)]).fly(adapted(flown, kind))[0]
     assert (trace["limiter"] > 0).mean() > 0.1
@@ -148,3 +148,16 @@ def test_two_neurons_come_close_to_the_pulse_cases_floor():
     assert floor == pytest.approx(16.29, abs=0.005)
     assert floor < network.found.cost <= 16.6
     assert network.modulation(np.array([0.0, 0.5])).tolist() == [0, 1]
+
+
+def test_a_large_error_starts_no_limit_cycle_in_a_weak_valve():
+    plant = control.linear_plant(([0.25, 1], [1, 2.5, 1]), load=50, fuel_flow=70, delay=0.05)
+    loop = Loop(surveyed(plant))
+    form = Form.of(loop.survey, "pid")
+    regulator = replace(form.regulator(form.origins[0]), gain=14.0, rate_gain=4.0, integral_gain=45.0)
+    flights = loop.flights([load_change(110, 25, 0, 25, valve_gain_change=-30)])
+    bounded, unbounded = (
+        np.ptp(flights.fly(loop.law(one))[0]["rotor_speed"][-500:])
+        for one in (regulator, replace(regulator, widest_error=100.0))
+    )
+    assert bounded < 0.2 < 5 < unbounded

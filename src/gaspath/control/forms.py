@@ -36,6 +36,8 @@ _JOINING_OUTPUTS, _JOINING_SHARPNESS = (0.15, 0.02), 0.35
 """Neurons join a trained regulator quietly, and each bends at larger errors than the one before."""
 _STARTING_GAINS = (0.0, -0.5, -1.2)
 _FARTHEST = 6.0
+_WIDEST_DEMAND = 25.0
+"""Percent of rated fuel that the error itself may ask for. More only leaves the valve further behind."""
 
 
 def _share(value: float) -> float:
@@ -119,6 +121,7 @@ class Form:
             gain=gain,
             rate_gain=gain * rate_time,
             integral_gain=gain * plain["integral_gain"],
+            widest_error=_WIDEST_DEMAND / gain,
             rotor_share=1.0 - rig.turbine_share * scale["rotor_share"] if mixes else 0.0,
             notch_frequency=notch * math.sqrt(scale["notch_frequency"]),
             notch_damping=(_NOTCH_DAMPING if deep else _PASS_DAMPING) * scale["notch_damping"],

@@ -68,6 +68,12 @@ def _kept(xp: Any, reading: Value, last: Value, low: float) -> Value:
 
 
 @physics
+def _aged(xp: Any, law: Any, age: Value, reading: Value, kept: Value) -> Value:
+    """Seconds since a reading was last taken in."""
+    return xp.where(reading == kept, 0.0, age + law.step)
+
+
+@physics
 def _accept(xp: Any, law: Any, memory: Any, readings: Any) -> Value:
     """Take in the readings, and return their place in the schedules.
 
@@ -77,6 +83,11 @@ def _accept(xp: Any, law: Any, memory: Any, readings: Any) -> Value:
     memory.spool_speed = _kept(xp, readings.gas_generator_speed, memory.spool_speed, 0.0)
     memory.torque = _kept(xp, readings.torque, memory.torque, -math.inf)
     memory.T45 = _kept(xp, readings.T45, memory.T45, 0.0)
+    memory.spool_speed_age = _aged(
+        xp, law, memory.spool_speed_age, readings.gas_generator_speed, memory.spool_speed
+    )
+    memory.torque_age = _aged(xp, law, memory.torque_age, readings.torque, memory.torque)
+    memory.T45_age = _aged(xp, law, memory.T45_age, readings.T45, memory.T45)
     memory.fuel_flow = _kept(xp, readings.fuel_flow, memory.metered + memory.meter_bias, 0.0)
     memory.load = _kept(xp, readings.load, memory.load, -math.inf)
     temperature = xp.where(memory.started > 0.0, memory.inlet_temperature, SEA_LEVEL_TEMPERATURE)
@@ -102,11 +113,11 @@ def _regulate(xp: Any, law: Any, memory: Any, error: Value, place: Value, rate: 
     memory.notch_1, memory.notch_2 = b1 * error - a1 * notched + memory.notch_2, b2 * error - a2 * notched
     smooth = follow(memory.error, notched, regulator.error_lag, rate)
     memory.error_rate = follow(memory.error_rate, rate * (smooth - memory.error), regulator.rate_lag, rate)
-    memory.error_integral = follow(memory.error_integral, INTEGRAL_MEMORY * smooth, INTEGRAL_MEMORY, rate)
-    memory.error = smooth
-    linear = regulator.gain * smooth + regulator.rate_gain * memory.error_rate
+    memory.error, bounded = smooth, xp.clip(smooth, -regulator.widest_error, regulator.widest_error)
+    memory.error_integral = follow(memory.error_integral, INTEGRAL_MEMORY * bounded, INTEGRAL_MEMORY, rate)
+    linear = regulator.gain * bounded + regulator.rate_gain * memory.error_rate
     linear = linear + regulator.integral_gain * memory.error_integral
-    hidden = perceptron(xp, regulator, smooth, memory.error_rate, memory.error_integral)
+    hidden = perceptron(xp, regulator, bounded, memory.error_rate, memory.error_integral)
     memory.slow_spool_speed = follow(
         memory.slow_spool_speed, memory.spool_speed, regulator.spool_washout, rate
     )

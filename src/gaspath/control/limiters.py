@@ -34,19 +34,24 @@ _CREDIBLE_SPEEDS = (20.0, 150.0)
 AGREEMENT_TIME = 0.3
 """Seconds over which the two speed signals are compared. A gap several times the bound trips at once."""
 _SUDDEN_GAP = 3.0
-_MOVING, _UNTESTED, _FROZEN = -1.0, 0.0, 1.0
+_CLEARED, _UNTESTED, _FROZEN = -1.0, 0.0, 1.0
 _WORST_VALVE = 0.4
 """The largest change of a valve's gain, as a share, that the limiters make up for."""
 # In percent of rated fuel: the meter's noise, then the gap and the bias at which trust in it starts to fade.
 _FLOW_TOLERANCE, _UNEXPLAINED_FLOW, _CREDIBLE_BIAS = 0.5, 2.0, 3.5
 _BIAS_TIME = 2.0
+_RELEASE = 20.0
+"""Percent of rated fuel a second, at which a loop lets go once its sensor has failed."""
 
 
 @physics
-def _liveness(xp: Any, verdict: Value, unchanged: Value, apart: Value) -> Value:
-    """A signal is frozen if it has not changed since the two parted. One change clears it."""
-    standing = xp.where(apart & (verdict == _UNTESTED), _FROZEN, verdict)
-    return xp.where(unchanged, standing, xp.where(apart, _MOVING, _UNTESTED))
+def _liveness(xp: Any, verdict: Value, unchanged: Value, apart: Value, credible: Value) -> Value:
+    """A signal is frozen if it stood still as the other left it at a ``credible`` pace. A change clears it.
+
+    A sound signal stands still too, if it is coarse or held, so a jump of the other says nothing of it.
+    """
+    frozen = unchanged & ((verdict == _FROZEN) | (apart & credible & (verdict == _UNTESTED)))
+    return xp.where(frozen, _FROZEN, xp.where(apart, _CLEARED, _UNTESTED))
 
 
 @physics
@@ -60,8 +65,10 @@ def check_speeds(xp: Any, law: Any, memory: Any, readings: Any, rate: Value) -> 
     has_turbine, has_rotor = (turbine > low) & (turbine < high), (rotor > low) & (rotor < high)
     bound = law.limits.disagreement
     apart = has_turbine & has_rotor & (abs(turbine - rotor) > bound)
-    memory.turbine_verdict = _liveness(xp, memory.turbine_verdict, turbine == memory.last_turbine, apart)
-    memory.rotor_verdict = _liveness(xp, memory.rotor_verdict, rotor == memory.last_rotor, apart)
+    turbine_move, rotor_move = abs(turbine - memory.last_turbine), abs(rotor - memory.last_rotor)
+    credible = turbine_move + rotor_move < bound + SET_POINT * law.step / law.nominal.rotor_time
+    memory.turbine_verdict = _liveness(xp, memory.turbine_verdict, turbine_move == 0.0, apart, credible)
+    memory.rotor_verdict = _liveness(xp, memory.rotor_verdict, rotor_move == 0.0, apart, credible)
     memory.last_turbine = xp.where(has_turbine, turbine, 0.0)
     memory.last_rotor = xp.where(has_rotor, rotor, 0.0)
     has_turbine = has_turbine & (memory.turbine_verdict < _FROZEN)
@@ -138,6 +145,10 @@ def limit(xp: Any, law: Any, memory: Any, demand: Value, speed: Value, place: Va
     temperature_room = delta * limits.T45_gain * (limits.T45 - gas)
     spool_room = delta * limits.spool_speed_gain * (limits.spool_speed - memory.spool_speed)
     torque_room = limits.torque_gain * (limits.torque - memory.torque)
+    # A stale reading at the limit would hold the fuel down for good.
+    temperature_room = temperature_room + _RELEASE * memory.T45_age
+    spool_room = spool_room + _RELEASE * memory.spool_speed_age
+    torque_room = torque_room + _RELEASE * memory.torque_age
     overspeed_room = _OVERSPEED_GAIN * (_OVERSPEED_THRESHOLD - foreseen)
     # Until P3 has been read there are no schedules.
     ceiling = xp.where(memory.P3 > 0.0, pressure, math.inf)

@@ -31,6 +31,8 @@ class Regulator:
     rate_gain: float = 0.0
     integral_gain: float = 0.0
     """On the error's recent integral, which is the network's third input."""
+    widest_error: float = 100.0
+    """A larger error counts as this, but its rate counts in full, so a saturated valve turns back in time."""
     rotor_share: float = 0.0
     """Of the rotor's speed in the error; the rest is the turbine's. The right mix does not feel the mode."""
     error_lag: float = 0.0
@@ -139,7 +141,7 @@ MEMORY = np.dtype(
     + numbers("spool_speed slow_spool_speed torque T45 P3 fuel_flow load inlet_temperature inlet_pressure")
     + numbers("disagreement smooth_T45 smooth_speed quick_command slow_command valve metered")
     + numbers("slow_metered meter_bias last_turbine last_rotor turbine_verdict rotor_verdict")
-    + numbers("last_P3 steady_P3")
+    + numbers("last_P3 steady_P3 spool_speed_age torque_age T45_age")
     + numbers("slow_demand offset anticipated correction kp_change ki_change kf_change")
     + numbers("model_valve model_flow slow_model_flow model_spool mean_speed reset_mismatch slow_response")
     + numbers("slower_response last_torque valve_change engine_change inertia_change unlimited_time")
