@@ -155,6 +155,14 @@ def test_retraining_stages_then_publishing_delivers_and_an_earlier_version_can_r
     assert unfamiliar[1] < 0.05 < 0.2 < min(unfamiliar[0], unfamiliar[2])
 
 
+def test_retraining_on_flights_without_the_models_columns_says_so(ground, model_file):
+    for value in range(3):
+        ground.send(pl.DataFrame({"a": [value] * 4, "b": 2}))
+    publish(ground.station, "E1", model_file())
+    (found,) = retrain(ground.station)
+    assert (found.outcome, "lack the model's columns EGT, Ng" in found.reason) == ("kept", True)
+
+
 def test_many_rounds_learn_the_regime_but_neither_drift_nor_wear(ground, flight, model_file):
     """The whole loop, twelve times: fly, store, retrain, publish, deliver."""
     for engine, fault in (("drifting", "drift"), ("worn", "wear")):

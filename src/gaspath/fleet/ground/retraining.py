@@ -2,18 +2,20 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.parallel import spread
 from gaspath.core.progress import track
+from gaspath.files.names import listed, matching
 from gaspath.fleet.ground.publishing import add_version, file_of, locked, model_from, stage
 from gaspath.fleet.ground.schema import engines, models
 from gaspath.fleet.ground.station import Engine, Station
 from gaspath.fleet.ground.stored import flight_bodies, latest_flights, longest_run
 from gaspath.fleet.protocol import one_line
+from gaspath.fleet.samples import Samples
 
 _MOST_SAMPLES = 2_000_000
 
@@ -108,13 +110,18 @@ def _work(job: _Job) -> _Result:
     from gaspath.sensor.retraining import retrain as retrain_model
 
     model, options = model_from(job.model), job.options
-    tables = [longest_run(bodies).samples.table() for bodies in job.flights if bodies]
-    needed = list(model.channels.column_units)
+    channels = model.channels
+    needed = list(channels.column_units)
+    read = [*needed, *(channels.spelled(channels.serial) if channels.serial else ()), channels.time or ""]
+    tables = [_narrowed(longest_run(bodies).samples, read).table() for bodies in job.flights if bodies]
     readable = [table for table in tables if all(table.has(name) for name in needed)]
+    if tables and not readable:
+        lacking = [name for name in needed if not tables[-1].has(name)]
+        return _Result(f"The stored flights lack the model's columns {listed(lacking)}.")
     try:
         found = retrain_model(
             model,
-            readable or tables,
+            readable,
             forgetting=options.forgetting,
             penalty=options.penalty,
             threshold=options.threshold,
@@ -122,6 +129,12 @@ def _work(job: _Job) -> _Result:
     except ValueError as error:  # One engine's odd data, or a singular matrix, must not stop the round.
         return _Result(str(error))
     return _Result(found.reason, found.gain, file_of(found.model) if found.accepted else None)
+
+
+def _narrowed(samples: Samples, names: Sequence[str]) -> Samples:
+    """A recorder's hundreds of other columns, over many flights, would take gigabytes."""
+    kept = {found for name in names for found in matching(name, list(samples.columns))}
+    return replace(samples, columns={name: one for name, one in samples.columns.items() if name in kept})
 
 
 def _settle(station: Station, before: Engine, result: _Result, options: RetrainOptions) -> Retraining:
