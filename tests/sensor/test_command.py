@@ -1,6 +1,7 @@
 """``gaspath sensor``, from files to files."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from gaspath.sensor import replay, replay_report
+from gaspath.core.errors import GaspathError
+from gaspath.sensor import fit, replay, replay_report
+
+pytestmark = pytest.mark.filterwarnings("ignore:Read in the units", "ignore:.*have no time")
 
 FIT = ("--target", "egt_{e}", "--inputs", "N1_{e},FF_{e},TAT,PT", "--engines", "1,2")
 VALUES = ("measured", "predicted", "corrected", "conservative", "drift", "drift_low", "drift_high")
@@ -152,11 +156,47 @@ def test_events_give_dates_as_dates(run, folder):
     assert pl.read_csv("out.csv")["time [s]"][[0, -1]].to_list() == [1709287200, 1499]
 
 
-@pytest.mark.parametrize(("factor", "noted"), [(1000, True), (1 / 3600, True), (4, False)])
-def test_a_time_in_another_unit_is_pointed_out(fitted, flight, factor, noted):
+@pytest.mark.parametrize("factor", [1000, 1 / 3600])
+def test_a_time_in_another_unit_is_refused(fitted, flight, factor):
     log = flight()
-    notes = replay(fitted(), {**log, "time": factor * log["time"]}).table.notes
-    assert any("Check the unit of 'time'" in note for note in notes) == noted
+    with pytest.raises(GaspathError, match="'time' may be in another unit"):
+        replay(fitted(), {**log, "time": factor * log["time"]})
+
+
+def test_a_unit_that_the_fit_did_not_know_is_pointed_out(fitted, flight):
+    log = flight()
+    log["FF_1 [kg/h]"] = log.pop("FF_1")
+    with pytest.warns(UserWarning, match="units of the fit"), pytest.warns(UserWarning, match="FF_1 .kg/h"):
+        fitted().correct(log)
+
+
+def test_the_fit_remembers_which_headers_were_wrong(flight):
+    def recorded(seed, unit="DEG"):
+        log = flight(seed)
+        return {f"EGT [{unit}]": log["EGT_1"], "N1": log["N1_1"], "PT [MB]": log["PT"], "time": log["time"]}
+
+    healthy = [recorded(seed) for seed in range(3)]
+    model = fit(healthy, "EGT", ["N1", "PT"], units={"EGT": "degC", "PT": "mbar"})
+    table = replay(model, recorded(50)).table
+    assert table.unit("measured") == "degC"
+    np.testing.assert_array_equal(table.numbers("measured"), flight(50)["EGT_1"])
+    assert replay(model, recorded(50, "K")).table.unit("measured") == "K"
+    assert replay(model, recorded(50), units={"egt": "degF"}).table.unit("measured") == "degF"
+    assert fit(healthy, "EGT", ["N1", "PT"]).limit == 25
+
+
+def test_the_report_gives_the_hottest_engine_and_marks_a_single_lost_sample(fitted, flight, tmp_path):
+    log = flight()
+    for engine, peak in zip("1234", (600, 605, 610, 640), strict=True):
+        log[f"EGT_{engine}"][200 * int(engine) : 200 * int(engine) + 3] = peak
+    log["EGT_4"][1000] = np.nan
+    report = replay_report(replay(fitted(), log))
+    assert report.answer == (
+        "Found engine_shift on engines 1, 2, 3, 4 (readings up to 640 degC); sensor_fault on engine 4."
+    )
+    page = report.write(tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "hottest in log 1 at time 800" in page
+    assert re.search(r'"name": ?"sensor_fault",[^{]*"x": ?\[1000.0\]', page)
 
 
 def test_lost_samples_do_not_crowd_a_hot_engine_out_of_the_report(fitted, flight, tmp_path):

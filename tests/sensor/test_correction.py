@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gaspath.sensor import Finding, fit, replay
+from gaspath.sensor import Finding, State, fit, replay
 
 RUNNING = slice(200, 1400)
 
@@ -72,6 +72,48 @@ def test_a_swapped_engine_starts_afresh_with_its_own_offset(fitted, corrected, f
     assert np.abs(found["drift"][1500:]).max() < 1.5
     assert found["status"][-300] == "ok"
     assert Finding.NEW_ENGINE in {event.finding for event in replay(fitted(), logs).events}
+
+
+@pytest.mark.parametrize("glitch", [{0: 0}, {700: 4095}, {700: 0, 701: 4095}, {1499: 0}])
+def test_a_glitch_of_the_serial_number_loses_no_drift(fitted, flight, ramp, glitch):
+    logs = [flight(EGT_1=-15 * ramp), flight(51, EGT_1=-15), flight(52, EGT_1=-15)]
+    model = fitted()
+    clean = replay(model, logs).table.frame.filter(engine="1")
+    logs[1]["ESN_1"][list(glitch)] = list(glitch.values())
+    first = replay(model, logs[:2])
+    second = replay(model, logs[2], State.from_json(first.state.to_json()))
+    drift = np.concatenate([one.table.frame.filter(engine="1")["drift"] for one in (first, second)])
+    others = np.delete(np.arange(4500), [1500 + row for row in glitch])
+    np.testing.assert_allclose(drift[others], clean["drift"].to_numpy()[others], atol=0.5)
+
+
+def test_a_glitch_of_the_serial_number_is_no_engine_of_the_fit(flight):
+    logs = [flight(seed) for seed in range(3)]
+    logs[0]["ESN_1"][0] = logs[1]["ESN_1"][700] = 0
+    model = fit(logs, "EGT_1", ["N1_1", "FF_1"], serial="ESN_1")
+    assert model.serials == (("7001",),)
+    assert model.card.protocol == "each of 3 flights held out in turn"
+
+
+def test_leading_zeros_make_no_other_engine(corrected, flight, ramp):
+    found = corrected([flight(EGT_1=-15 * ramp), {**flight(51, EGT_1=-15), "ESN_1": ["007001"] * 1500}])
+    assert found["drift"][1500] == pytest.approx(-15, abs=3)
+
+
+def test_a_new_engine_that_runs_far_too_hot_never_becomes_ok(corrected, flight):
+    found = corrected([flight(seed, ESN_1=1000, EGT_1=70) for seed in (51, 52)])
+    assert set(found["status"][1700:2900]) == {"engine_shift"}
+    assert np.abs(found["drift"]).max() < 1.5
+
+
+def test_an_empty_first_cell_is_a_missing_reading_unless_the_log_starts_between_samples(corrected, flight):
+    log = flight()
+    log["EGT_1"][0] = np.nan
+    found = corrected(log, engines="1")
+    assert (len(found["time"]), found["status"][0]) == (1500, "sensor_fault")
+    between = {name: np.r_[np.nan, values] for name, values in flight().items()}
+    between["time"][0] = -0.25
+    assert corrected(between, engines="1")["time"][0] == 0
 
 
 def test_a_surge_on_a_new_engine_is_not_learned_as_its_offset(corrected, flight):

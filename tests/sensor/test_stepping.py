@@ -19,6 +19,8 @@ from gaspath.sensor.networks import Detector, Network, initial_parameters
 from gaspath.sensor.status import STATUSES
 from gaspath.sensor.tape import Tape
 
+pytestmark = pytest.mark.filterwarnings("ignore:Read in the units")
+
 
 @pytest.fixture(scope="module")
 def eventful(flight, ramp):

@@ -12,10 +12,11 @@ from gaspath.core.errors import GaspathError, choose
 from gaspath.core.types import Array
 from gaspath.files.names import key, split_header
 from gaspath.files.table import Table
+from gaspath.files.units import header
 
 PLACEHOLDER = "{e}"
 MOST_INPUTS, MOST_ENGINES = 40, 16
-_NO_SERIAL = ("", "None", "nan", "<NA>")
+_NO_SERIAL = ("", "none", "nan", "<na>")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Channels:
     units: tuple[str | None, ...] = ()
     """The unit of the target, then of each input, in the model."""
     time_unit: str | None = None
+    overrides: tuple[tuple[str, str, str], ...] = ()
+    """(column, what the training logs said of it, the unit that the user gave in place of that)."""
 
     @classmethod
     def of(
@@ -62,6 +65,21 @@ class Channels:
             seen |= found
         units = tuple(table.unit(named.spelled(pattern)[0]) for pattern in (target, *names))
         return replace(named, units=units, time_unit=table.unit(named.time) if named.time else None)
+
+    def remembering(self, table: Table, units: Mapping[str, str]) -> Self:
+        """These channels, with each of ``units`` that overrules what ``table`` says."""
+        said = ((name, _stated_unit(table, name), unit) for name, unit in units.items())
+        found = ((name, stated, unit) for name, stated, unit in said if stated and stated != unit)
+        return replace(self, overrides=tuple(dict.fromkeys((*self.overrides, *found))))
+
+    def with_units(self, table: Table, units: Mapping[str, str] | None = None) -> Table:
+        """``table`` with ``units``, and with those of the fit where its header is as wrong as it was then."""
+        remembered = {
+            table.find(name): unit
+            for name, stated, unit in self.overrides
+            if table.has(name) and _stated_unit(table, name) == stated
+        }
+        return table.with_units(remembered | spelled_units(units, self.engines))
 
     def spelled(self, pattern: str) -> list[str]:
         """The column for each engine."""
@@ -105,10 +123,9 @@ class Channels:
             raise GaspathError(f"The row's '{self.time}' is {time}.")
         given = [row.get(name) for name in self.spelled(self.serial)] if self.serial else []
         texts = (
-            str(int(one)) if isinstance(one, float) and one.is_integer() else str(one).strip()
-            for one in given
+            serial_key(str(int(one) if isinstance(one, float) and one.is_integer() else one)) for one in given
         )
-        return time, values, [(engine, text) for engine, text in enumerate(texts) if text not in _NO_SERIAL]
+        return time, values, [(engine, text) for engine, text in enumerate(texts) if text]
 
     def _check_spelling(self, row: Mapping[str, Any]) -> None:
         """A column under another spelling would pass for one that has no new sample."""
@@ -123,9 +140,30 @@ class Channels:
     def _by_key(self) -> dict[str, str]:
         return {_bare_key(name): name for name in self.column_units}
 
-    def without_unit(self, table: Table) -> list[str]:
-        """The columns that have a unit in the model and none in ``table``."""
-        return [name for name, unit in self.column_units.items() if unit and not table.unit(name)]
+    def unit_notes(self, table: Table, origin: str) -> list[str]:
+        """On the columns that cannot be converted, since only ``table`` or only ``origin`` has their unit."""
+        units = [(name, unit, table.unit(name)) for name, unit in self.column_units.items()]
+        bare = ", ".join(name for name, unit, own in units if unit and not own)
+        unknown = ", ".join(header(name, own) for name, unit, own in units if own and not unit)
+        notes = [f"Read in the units of {origin}, as the log gives none: {bare}."] if bare else []
+        if unknown:
+            notes.append(
+                f"Not converted, as {origin} had no unit for them: {unknown}. If it was in other units, the "
+                "results are wrong: fit again with --units."
+            )
+        return notes
+
+
+def serial_key(text: str) -> str:
+    """A serial number as it is compared, or '' for none. A spreadsheet turns '007833' into 7833."""
+    text = text.strip().casefold()
+    return "" if text in _NO_SERIAL else text.lstrip("0") or "0"
+
+
+def _stated_unit(table: Table, name: str) -> str | None:
+    """The header's unit; for dates that may be read in two ways, a mark of that."""
+    name = table.find(name)
+    return "?" if name in table.doubts else table.units.get(name)
 
 
 def spelled_units(units: Mapping[str, str] | None, engines: Sequence[object] | None) -> dict[str, str]:

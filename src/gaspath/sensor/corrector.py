@@ -67,7 +67,7 @@ class Corrector:
         columns = self.scatter.columns(memory, residual, usable, regime.index, regime.modelled, gain)
         doubt = 1.0 + _MARGIN_VARIANCE * regime.stretch[..., None] ** 2
         columns = columns._replace(wander=columns.wander * doubt)
-        columns, learning = rebase(memory, columns, tick.elapsed * usable, clock.span, self.bound)
+        columns, learning, hot = rebase(memory, columns, tick.elapsed * usable, clock.span, self.bound)
         usable = usable & ~learning
         # The target's own variance is left as it is: the gate of a sudden rise must not widen.
         doubted = columns._replace(variance=columns.variance * doubt)
@@ -117,7 +117,7 @@ class Corrector:
             Finding.NEW_ENGINE: learning,
             Finding.GAS_PATH_SHIFT: testimony.shifted,
             Finding.INPUT_FAILED: input_failed,
-            Finding.SUDDEN_RISE: risen,
+            Finding.SUDDEN_RISE: risen | hot,
             Finding.STUCK: faults.stuck,
             Finding.IMPLAUSIBLE: faults.implausible | (faults.cold & ~testimony.shifted),
             Finding.MISSING: faults.missing,

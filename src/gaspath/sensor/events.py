@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,8 @@ from gaspath.core.types import Array
 from gaspath.sensor.status import Finding
 
 _ROUTINE = (Finding.HEALTHY, Finding.UNFAMILIAR)
+# What may be a hot engine is told first, so that lost samples cannot crowd it out.
+_GRAVITY = {Finding.SUDDEN_RISE: 0, Finding.READS_HIGH: 1, Finding.READS_LOW: 2}
 
 
 @dataclass(frozen=True)
@@ -54,23 +57,52 @@ def find_events(
 
 def summarise(events: list[Event], unit: str | None) -> list[str]:
     """A sentence for each engine and kind of finding, the gravest first."""
-    groups: dict[tuple[Finding, str], list[Event]] = {}
+    return [_sentence(group, unit) for groups in _by_finding(events) for group in groups]
+
+
+def headline(events: list[Event], unit: str | None) -> str:
+    """One sentence: each status, the engines that have it, and its size where it is worst."""
+    by_status: dict[str, list[Event]] = {}
+    for groups in _by_finding(events):
+        by_status.setdefault(groups[0][0].finding.status, []).extend(chain(*groups))
+    parts = []
+    for status, own in by_status.items():
+        engines = sorted({event.engine for event in own})
+        sized = [event for event in own if status == "drift" or event.finding == Finding.SUDDEN_RISE]
+        size = f" ({_extent(max(sized, key=_size), unit)})" if sized else ""
+        parts.append(f"{status} on engine{'s' * (len(engines) > 1)} {', '.join(engines)}{size}")
+    return f"Found {'; '.join(parts)}." if parts else "No drift, sensor fault or engine shift was found."
+
+
+def _by_finding(events: list[Event]) -> list[list[list[Event]]]:
+    """The events by finding and then by engine, each with the gravest first."""
+    groups: dict[Finding, dict[str, list[Event]]] = {}
     for event in events:
-        groups.setdefault((event.finding, event.engine), []).append(event)
-    sentences = []
-    for (finding, engine), group in sorted(groups.items(), key=lambda item: (-item[0][0], item[0][1])):
-        size = _size(group, f" {unit}" if unit else "")
-        count = sum(event.samples for event in group)
-        sentences.append(
-            f"Engine {engine}, {finding.status}: {finding.text} ({size}{count:,} sample{'s' * (count > 1)}, "
-            f"first in {group[0].file} at {group[0].moment})."
-        )
-    return sentences
+        groups.setdefault(event.finding, {}).setdefault(event.engine, []).append(event)
+    return [
+        sorted(groups[finding].values(), key=lambda group: -max(map(_size, group)))
+        for finding in sorted(groups, key=lambda finding: (_GRAVITY.get(finding, len(_GRAVITY)), -finding))
+    ]
 
 
-def _size(group: list[Event], unit: str) -> str:
-    if group[0].finding.status == "drift":
-        return f"up to {max((event.drift for event in group), key=abs):+.1f}{unit}, "
-    if group[0].finding == Finding.SUDDEN_RISE:
-        return f"readings up to {max(event.highest for event in group):.5g}{unit}, "
-    return ""
+def _size(event: Event) -> float:
+    if event.finding.status == "drift":
+        return abs(event.drift)
+    return event.highest if event.finding == Finding.SUDDEN_RISE else event.samples
+
+
+def _extent(event: Event, unit: str | None) -> str:
+    if event.finding.status == "drift":
+        return f"up to {event.drift:+.1f} {unit or ''}".strip()
+    return f"readings up to {event.highest:.5g} {unit or ''}".strip() * (event.finding == Finding.SUDDEN_RISE)
+
+
+def _sentence(group: list[Event], unit: str | None) -> str:
+    finding, worst, count = group[0].finding, max(group, key=_size), sum(event.samples for event in group)
+    which, event = ("hottest", worst) if finding == Finding.SUDDEN_RISE else ("first", group[0])
+    details = (
+        _extent(worst, unit),
+        f"{count:,} sample{'s' * (count > 1)}",
+        f"{which} in {event.file} at {event.moment}",
+    )
+    return f"Engine {event.engine}, {finding.status}: {finding.text} ({', '.join(filter(None, details))})."

@@ -18,6 +18,8 @@ _LEARNING_SPANS = 0.5
 _STRANGER_VARIANCE = 4.0
 # While a sister is stopped or starting, the others share her bleed air and load, and not evenly.
 _UNEVEN_VARIANCE = 9.0
+# A new engine that reads this many bounds above the reference is reported, however steady it is.
+_HOT_STRANGER = 2.0
 
 
 class Columns(NamedTuple):
@@ -57,15 +59,18 @@ class Scatter:
         return Columns(xp.concat([own, residual], axis=2), variance * widening, wander * widening)
 
 
-def rebase(memory: Memory, columns: Columns, elapsed: Any, span: float, bound: float) -> tuple[Columns, Any]:
-    """The columns less the offsets of an engine that the model never saw, and whether it is learning them.
+def rebase(
+    memory: Memory, columns: Columns, elapsed: Any, span: float, bound: float
+) -> tuple[Columns, Any, Any]:
+    """The columns less the offsets of an engine that the model never saw.
 
+    Then whether it is learning them, and whether it runs hotter than engines differ by.
     ``elapsed`` is zero for samples that tell nothing. The caller sets ``stranger`` in the state.
     """
     xp = memory.xp
     one = xp.ones_like(elapsed)
     stranger = memory.recur("stranger", one, 0.0 * one)
-    age = memory.recur("age", one, elapsed * stranger)
+    age = memory.recur("age", one, elapsed)
     learning = (stranger > 0.0) & (age <= _LEARNING_SPANS * span)
     # A surge in this time must not become part of the offsets: only samples near the rough mean count.
     target = columns.residual[..., 0]
@@ -74,9 +79,8 @@ def rebase(memory: Memory, columns: Columns, elapsed: Any, span: float, bound: f
     gain = counted / xp.maximum(memory.recur("learned_for", one, counted), 1e-9 * span)
     offsets = memory.average("offsets", gain[..., None], columns.residual)
     widening = (1.0 + (_STRANGER_VARIANCE - 1.0) * stranger)[..., None]
-    return Columns(
-        columns.residual - offsets, columns.variance * widening, columns.wander * widening
-    ), learning
+    rebased = Columns(columns.residual - offsets, columns.variance * widening, columns.wander * widening)
+    return rebased, learning, offsets[..., 0] > _HOT_STRANGER * bound
 
 
 class Means(NamedTuple):

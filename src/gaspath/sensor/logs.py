@@ -1,7 +1,7 @@
 """A table as the corrector reads it: times, columns of numbers, and the engines' serial numbers."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from gaspath.core.types import Array
 from gaspath.files.read import as_table, find_files
 from gaspath.files.table import Table
 from gaspath.files.units import convert
-from gaspath.sensor.channels import Channels
+from gaspath.sensor.channels import Channels, serial_key
 from gaspath.sensor.validity import FILL_VALUES
 
 # Below this many rows, a log says nothing about its order.
@@ -64,7 +64,7 @@ class Log:
         )
 
 
-def each_table(data: Any, units: Mapping[str, str] | None) -> Iterator[Table]:
+def each_table(data: Any) -> Iterator[Table]:
     """The tables in one or many files, folders or frames, read one at a time: logs are many and wide."""
     empty = True
     for item in data if isinstance(data, list | tuple) else [data]:
@@ -72,7 +72,7 @@ def each_table(data: Any, units: Mapping[str, str] | None) -> Iterator[Table]:
             find_files([os.fspath(item)]) if isinstance(item, str | os.PathLike) else ([item], [])
         )
         for source in sources:
-            table, empty = as_table(source, units), False
+            table, empty = as_table(source), False
             yield replace(table, notes=(*table.notes, *(f"Skipped {path}." for path in skipped)))
             skipped = []
     if empty:
@@ -82,7 +82,8 @@ def each_table(data: Any, units: Mapping[str, str] | None) -> Iterator[Table]:
 def _serial_changes(table: Table, channels: Channels, rows: Array) -> list[tuple[int, int, str]]:
     changes = []
     for engine, name in enumerate(channels.spelled(channels.serial) if channels.serial else ()):
-        texts = np.strings.strip(np.array(table.texts(name))[rows])
+        written, places = np.unique(np.array(table.texts(name))[rows], return_inverse=True)
+        texts = np.array([serial_key(text) for text in written])[places]
         known = np.flatnonzero(texts != "")
         changed = known[np.r_[True, texts[known[1:]] != texts[known[:-1]]]] if len(known) else known
         changes += [(int(row), engine, str(texts[row])) for row in changed]

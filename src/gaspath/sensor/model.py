@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -113,10 +114,12 @@ class SensorModel:
             )
         blank = self.init()
         sizes = {"time": (1,), "heard": self.sampler.periods.shape, "values": self.sampler.periods.shape}
+        own_shapes = {name: value.shape[2:] for name, value in blank.memory.items()}
         if (
             _shapes(state.memory) != _shapes(blank.memory)
             or _shapes(state.columns) not in ({}, sizes)
             or len(state.serials) != len(blank.serials)
+            or any(_shapes(one.memory) != own_shapes for one in state.former.values())
             or not all(np.isfinite(value).all() for value in state.memory.values())
         ):
             raise GaspathError(f"{source} is damaged. Restore it, or name a new state file to start afresh.")
@@ -143,7 +146,7 @@ class SensorModel:
         columns = dict(state.columns)
         samples = self.sampler.select(columns, np.array([time]), values[None])
         if not len(samples.rows):
-            return State(state.model, state.memory, state.serials, columns), []
+            return State(state.model, state.memory, state.serials, columns, state.former), []
         measured, inputs = (
             samples.values[:, : len(channels.engines)],
             samples.values[:, channels.input_columns],
@@ -157,7 +160,7 @@ class SensorModel:
             )
             if due
         ]
-        return State(state.model, memory, state.serials, columns), readings
+        return State(state.model, memory, state.serials, columns, state.former), readings
 
     def advance(self, state: State, log: Log) -> tuple[State, Batch]:
         """What ``step`` gives for each row of ``log`` in turn, worked out a column at a time."""
@@ -192,6 +195,8 @@ class SensorModel:
         from gaspath.sensor.replaying import replay
 
         result = replay(self, data, units=units)
+        for note in result.table.notes:
+            warnings.warn(note, stacklevel=2)
         frame = result.table.to_frame(like=data)
         # pandas aligns by index, so each result keeps the label of the row that it came from.
         return frame.set_axis(data.index[result.rows]) if is_pandas(data) else frame
@@ -213,7 +218,8 @@ class SensorModel:
             return state
         # A model of many engines has their differences in its thresholds already.
         known = self.serials[engine]
-        return state.swapped(engine, serial, stranger=len(known) == 1 and serial not in known)
+        stranger = len(known) == 1 and serial not in known
+        return state.swapped(engine, serial, self.corrector.clock.span, stranger=stranger)
 
 
 def from_file(file: ModelFile) -> SensorModel:
@@ -229,4 +235,4 @@ def _run_one(
 
 
 def _shapes(arrays: Mapping[str, Array]) -> dict[str, tuple[int, ...]]:
-    return {name: value.shape for name, value in arrays.items()}
+    return {name: np.shape(value) for name, value in arrays.items()}

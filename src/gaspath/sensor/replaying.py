@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.files.table import Table
 from gaspath.files.units import convert, convert_difference
-from gaspath.sensor.channels import spelled_units
 from gaspath.sensor.clock import Clock
 from gaspath.sensor.corrector import VALUES
 from gaspath.sensor.events import Event, find_events
@@ -57,8 +57,10 @@ def replay(
     notes: list[str] = []
     names: set[str] = set()
     own_unit = unit = time_unit = channels.units[0]
-    for number, table in enumerate(each_table(data, spelled_units(units, channels.engines))):
+    for number, written in enumerate(each_table(data)):
+        table = channels.with_units(written, units)
         log = Log.of(table, channels)
+        notes += [*table.notes, *channels.unit_notes(table, "the fit"), *_check_rate(table, model, log)]
         if not frames:
             unit = own_unit and (table.unit(channels.spelled(channels.target)[0]) or own_unit)
             time_unit = channels.time and (table.unit(channels.time) or channels.time_unit)
@@ -77,7 +79,7 @@ def replay(
             due, gap = batch.due[:, place], int(_EVENT_GAP * clock.span / clock.period)
             own = {key: values[key][due, place] for key in ("finding", "drift", "measured")}
             events += find_events(name, engine, time[due], stamps.filter(due), own, gap)
-        notes += [*table.notes, *_notes(table, model, log, batch)]
+        notes += _notes(table, model, log, batch)
     # Dates, clock times and plain numbers cannot share a column, except all as numbers.
     if (
         len(
@@ -136,19 +138,27 @@ def _rows(name: str, model: SensorModel, batch: Batch, stamps: pl.Series) -> pl.
     )
 
 
+def _check_rate(table: Table, model: SensorModel, log: Log) -> list[str]:
+    """A note on a log at quite another rate than the fit's; an error if the cause may be its unit of time."""
+    channels, clock = model.channels, model.corrector.clock
+    time = log.time[np.isfinite(log.values[:, : len(channels.engines)]).any(axis=1)]
+    period = Clock.fit([time]).period if len(np.unique(time)) > _FEW_SAMPLES else clock.period
+    if clock.period / _MOST_FASTER <= period <= clock.pause:
+        return []
+    found = f"{table.source} has a sample every {period:.3g} where the fit had one every {clock.period:.3g}"
+    if channels.time and not (channels.time_unit and table.unit(channels.time)):
+        where = "here" if channels.time_unit else "in a new fit, and here if the header lacks it"
+        raise GaspathError(
+            f"{found}, so '{channels.time}' may be in another unit. Give its unit {where}, as in "
+            f"--units '{channels.time}=s'."
+        )
+    return [f"{found}, so expect false findings. Fit on logs like it."]
+
+
 def _notes(table: Table, model: SensorModel, log: Log, batch: Batch) -> list[str]:
     notes = []
-    if bare := model.channels.without_unit(table):
-        notes.append(f"Read in the units of the fit, as the log gives none: {', '.join(bare)}.")
     if len(log.rows) < len(table):
         notes.append(f"{table.source}: left out {len(table) - len(log.rows):,} rows that have no time.")
-    clock, time = model.corrector.clock, log.time[batch.rows]
-    period = Clock.fit([time]).period if len(np.unique(time)) > _FEW_SAMPLES else clock.period
-    if not clock.period / _MOST_FASTER <= period <= clock.pause:
-        notes.append(
-            f"{table.source} has a sample every {period:.3g} where the fit had one every {clock.period:.3g}, "
-            f"so expect false findings. Check the unit of '{model.channels.time}', or fit on logs like it."
-        )
     if not batch.due.any():
         notes.append(f"{table.source} has no reading of {model.channels.target}.")
     elif np.mean(batch.values["finding"][batch.due] == Finding.UNFAMILIAR) > 0.5:

@@ -1,5 +1,6 @@
 """The report of a fit, and the page that shows corrected logs."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,16 +13,17 @@ from gaspath.files.units import header
 from gaspath.report.chart import BLUE, GREEN, GREY, ORANGE, PINK, RED, Chart
 from gaspath.report.page import Report
 from gaspath.sensor.channels import PLACEHOLDER
-from gaspath.sensor.events import Event, summarise
+from gaspath.sensor.events import Event, headline, summarise
 from gaspath.sensor.model import SensorModel
 from gaspath.sensor.replaying import Replay, replay
+from gaspath.sensor.status import STATUSES
 
 if TYPE_CHECKING:
     from gaspath.sensor.coverage import Coverage
     from gaspath.sensor.fitting.learn import Learned
 
-_MARKS = {"drift": ORANGE, "sensor_fault": PINK, "engine_shift": RED, "unfamiliar": GREY}
-_BUCKETS, _MOST_EVENTS, _MOST_LOGS, _MOST_SENTENCES = 700, 100, 12, 2
+_MARKS = {"engine_shift": RED, "sensor_fault": PINK, "drift": ORANGE, "unfamiliar": GREY}
+_BUCKETS, _MOST_EVENTS, _MOST_HOT, _MOST_LOGS = 700, 80, 20, 12
 SCORE_LABELS = {
     "reference_rmse": "Error of the reference, rms",
     "rmse_with_sisters": "With sister engines, rms",
@@ -62,6 +64,7 @@ def fit_report(model: SensorModel, learned: "Learned", seed: int) -> Report:
         "the last of the healthy data. The reference here was fitted without that flight or stretch.",
     )
     _show(report, trial, injected)
+    _list_events(report, trial.events, trial.table)
 
     cut = int(np.searchsorted(healthy.group, round(TRAINING_SHARE * (healthy.group[-1] + 1))))
     report.section(
@@ -100,23 +103,20 @@ def replay_report(result: Replay, *, simulated: bool = False) -> Report:
     """Measured and corrected traces, the drift with its band, and the events."""
     table = result.table
     unit = table.units.get("drift")
-    # Each status has its say, so that lost samples cannot crowd a hot engine out of the headline.
-    by_status = (
-        summarise([event for event in result.events if event.finding.status == status], unit)
-        for status in ("engine_shift", "drift", "sensor_fault", "unfamiliar")
-    )
-    answer = " ".join(sentence for sentences in by_status for sentence in sentences[:_MOST_SENTENCES])
-    report = Report(
-        "Corrected sensor readings",
-        answer or "No drift, sensor fault or engine shift was found.",
-        simulated=simulated,
-    )
+    report = Report("Corrected sensor readings", headline(result.events, unit), simulated=simulated)
     last = table.frame.group_by("engine", maintain_order=True).agg(pl.col("drift").last())
     report.facts(
         {header(f"Engine {engine}: latest drift", unit): round(drift, 1) + 0 for engine, drift in last.rows()}
     )
-    report.notes(table.notes).section("Traces")
+    shares = table.frame.group_by("engine", maintain_order=True).agg(
+        (100 * (pl.col("status") == status).mean()).round_sig_figs(3).alias(status) for status in STATUSES
+    )
+    report.notes(table.notes).table(("Engine", *STATUSES), shares.rows(), "Share of the samples, in %.")
+    report.section("Traces")
     _show(report, result)
+    if result.events:
+        report.section("Findings").notes(summarise(result.events, unit))
+    _list_events(report, result.events, table)
     return report
 
 
@@ -145,7 +145,14 @@ def _show(report: Report, result: Replay, injected: Array | None = None) -> None
     eventful = list(dict.fromkeys(event.file for event in result.events))
     shown = set(files if len(files) <= _MOST_LOGS else [*eventful[-_MOST_LOGS + 1 :], files[-1]])
     choices: dict[str, list[Chart]] = {}
-    for number, ((engine,), rows) in enumerate(frame.group_by("engine", maintain_order=True)):
+    engines = [(str(engine), rows) for (engine,), rows in frame.group_by("engine", maintain_order=True)]
+    if injected is None:
+        # The page opens on the engine with the most to show.
+        found = Counter[str]()
+        for event in result.events:
+            found[event.engine] += event.samples
+        engines.sort(key=lambda one: found[one[0]] < max(found.values(), default=0))
+    for number, (engine, rows) in enumerate(engines):
         known = injected if number == 0 and injected is not None and len(injected) == len(rows) else None
         whole = rows["time"].to_numpy() if len(files) == 1 else np.arange(len(rows))
         label = "all logs" if len(files) > 1 else files[0]
@@ -162,13 +169,15 @@ def _show(report: Report, result: Replay, injected: Array | None = None) -> None
         report.charts(*next(iter(choices.values())))
     elif choices:
         report.picker("Show", choices)
-    _list_events(report, result.events, result.table)
 
 
 def _list_events(report: Report, events: list[Event], table: Table) -> None:
     if not events:
         return
-    longest = set(sorted(events, key=lambda event: -event.samples)[:_MOST_EVENTS])
+    longest = sorted(events, key=lambda event: -event.samples)
+    # A surge is short, and must not fall off the list for that.
+    hottest = sorted(longest[_MOST_EVENTS:], key=lambda event: -_heat(event))[:_MOST_HOT]
+    several = table.frame["file"].n_unique() > 1
     dated = table.frame["time"].dtype.is_temporal()
     unit = "s" if dated else table.units.get("time")
     rows = [
@@ -179,16 +188,23 @@ def _list_events(report: Report, events: list[Event], table: Table) -> None:
             one.end - one.start,
             None if np.isnan(one.highest) else one.highest,
             round(one.drift, 1) + 0,
-            one.file,
+            *[one.file] * several,
             one.finding.text,
         )
-        for one in events
-        if one in longest
+        for one in (*longest[:_MOST_EVENTS], *hottest)
     ]
     sizes = (header(name, table.units.get("drift")) for name in ("Highest reading", "Drift"))
     names = ("Engine", "Status", header("From", None if dated else unit), header("For", unit), *sizes)
-    caption = "Events" if len(rows) == len(events) else f"The {len(rows)} longest of {len(events):,} events"
-    report.table((*names, "Log", "Finding"), rows, caption)
+    caption = "Events, the longest first."
+    if len(rows) < len(events):
+        caption = (
+            f"Of {len(events):,} events, the {_MOST_EVENTS} longest and the {len(hottest)} hottest others."
+        )
+    report.table((*names, *["Log"] * several, "Finding"), rows, caption)
+
+
+def _heat(event: Event) -> float:
+    return event.highest if event.finding.status == "engine_shift" else -np.inf
 
 
 def _charts(
@@ -198,25 +214,35 @@ def _charts(
         time, across = Table(rows).numbers("time"), "Time since the first sample [s]"
         time -= time[0]
     kept = _thin(rows["measured"].to_numpy())
+    marks = {name: time[_first_of_each(rows["status"] == name)] for name in _MARKS}
+    span = {"range": [np.min(time), np.max(time)]}
     status, time = rows["status"].to_numpy()[kept], time[kept]
     value: dict[str, Any] = {name: rows[name].to_numpy()[kept].round(4) for name in rows.columns[3:-1]}
-    readings = Chart("Measured and corrected", across, header("Reading", unit), wide=True)
+    readings = Chart(
+        "Measured and corrected", across, header("Reading", unit), layout={"xaxis": span}, wide=True
+    )
     readings.line(time, value["predicted"], "predicted", GREY, width=1, dash="dot")
     readings.line(time, value["measured"], "measured", BLUE, width=1.5)
     readings.line(
         time, np.where(status == "sensor_fault", np.nan, value["corrected"]), "corrected", GREEN, width=1.5
     )
-    drift = Chart("Drift and status", across, header("Drift", unit), wide=True)
+    drift = Chart("Drift and status", across, header("Drift", unit), layout={"xaxis": span}, wide=True)
     drift.band(time, value["drift_low"], value["drift_high"], "band").line(
         time, value["drift"], "estimate", BLUE
     )
     if injected is not None:
         drift.line(time, injected[kept], "injected", GREEN, dash="dash", width=1.5)
-    strip = np.min(value["drift_low"])
-    for name, colour in _MARKS.items():
-        if (marked := status == name).any():
-            drift.points(time[marked], np.full(marked.sum(), strip), name, colour, 5)
+    low, high = np.min(value["drift_low"]), np.max(value["drift_high"])
+    for line, name in enumerate((name for name in marks if len(marks[name])), start=1):
+        height = np.full(len(marks[name]), low - 0.05 * line * (high - low))
+        drift.points(marks[name], height, name, _MARKS[name], 5, hoverinfo="x+name")
     return [readings, drift]
+
+
+def _first_of_each(marked: pl.Series) -> Array:
+    """The first marked row in each short stretch, so that no event is too brief to show."""
+    rows = np.flatnonzero(marked.to_numpy())
+    return rows[np.unique(rows * _BUCKETS // len(marked), return_index=True)[1]]
 
 
 def _thin(values: Array) -> Array:

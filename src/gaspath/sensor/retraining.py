@@ -12,7 +12,6 @@ import numpy as np
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
-from gaspath.sensor.channels import spelled_units
 from gaspath.sensor.corrector import Corrector
 from gaspath.sensor.fitting.extension import extend
 from gaspath.sensor.fitting.healthy import Healthy
@@ -62,7 +61,7 @@ def retrain(
     if isinstance(flights, list | tuple) and not flights:
         return refusal(too_few)
     channels, corrector = model.channels, model.corrector
-    logs = [Log.of(table, channels) for table in each_table(flights, spelled_units(units, channels.engines))]
+    logs = [Log.of(channels.with_units(table, units), channels) for table in each_table(flights)]
     try:
         joined = Healthy.of(logs, channels, (corrector.clock, model.sampler))
     except GaspathError as error:

@@ -12,6 +12,8 @@ from gaspath.sensor.memory import latest_row
 _PATIENCE = 10
 # The share of a period by which a time stamp may be early.
 _JITTER = 0.1
+# A column comes only with a target if this share of its samples do.
+_TOGETHER = 0.95
 
 
 class Samples(NamedTuple):
@@ -30,6 +32,8 @@ class Sampler:
     periods: Array
     """Per column, with the targets first."""
     engines: int
+    companions: tuple[tuple[int, ...], ...] = ()
+    """Per engine, the columns that have a sample only in rows where its target has one."""
 
     @classmethod
     def fit(cls, logs: list[tuple[Array, Array]], engines: int, period: float) -> "Sampler":
@@ -39,7 +43,9 @@ class Sampler:
             steps = np.concatenate([np.diff(time[np.isfinite(values[:, column])]) for time, values in logs])
             if len(steps):
                 periods[column] = max(period, np.median(steps))
-        return cls(periods, engines)
+        present = np.concatenate([np.isfinite(values) for _, values in logs])
+        together = (present[present[:, n]].sum(0) > _TOGETHER * present.sum(0) for n in range(engines))
+        return cls(periods, engines, tuple(tuple(np.flatnonzero(own).tolist()) for own in together))
 
     def select(self, past: dict[str, Array], time: Array, values: Array) -> Samples:
         """The samples among these rows. ``past`` is empty at the start of a log, and is kept up to date."""
@@ -51,7 +57,11 @@ class Sampler:
             )
             return Samples(np.arange(len(time)), present[:, :engines], values)
         if not past:
-            past.update(time=time[:1], heard=np.full(len(self.periods), time[0]), values=values[0])
+            # No time has passed yet, so only its companions show that a target's turn is in the first row.
+            heard = np.full(len(self.periods), time[0])
+            for engine, columns in enumerate(self.companions):
+                heard[engine] -= period * (2 * present[0, list(columns)].sum() >= len(columns))
+            past.update(time=heard.min(keepdims=True), heard=heard, values=values[0])
         latest = latest_row(present)
         heard = np.where(latest < 0, past["heard"], time[latest])
         held = np.where(latest < 0, past["values"], np.take_along_axis(values, latest, axis=0))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -16,12 +16,20 @@ VERSION = 1
 _BASELINE = ("stranger", "age", "rough_offset", "learned_for", "offsets")
 
 
+class _Former(NamedTuple):
+    """An engine that has left its position, and its part of the memory."""
+
+    serial: str
+    memory: dict[str, Any]
+
+
 class _Stored(msgspec.Struct):
     version: int
     model: str = ""
     serials: tuple[str | None, ...] = ()
     memory: dict[str, list[Any]] = {}
     columns: dict[str, list[float | None]] = {}
+    former: dict[int, _Former] = {}
 
 
 @dataclass(frozen=True)
@@ -35,23 +43,38 @@ class State:
     serials: tuple[str | None, ...]
     columns: dict[str, Array] = field(default_factory=dict)
     """The latest value of each column of the present log, and when it came."""
+    former: dict[int, _Former] = field(default_factory=dict)
+    """By position, the engine before this one, in case the change was a glitch of the serial number."""
 
     def new_flight(self) -> Self:
         """The state for the first sample of another log. The drift carries over; the lags do not."""
         memory = {**self.memory, "started": np.zeros_like(self.memory["started"])}
-        return replace(self, memory=memory, columns={})
+        former = {n: _Former(one.serial, {**one.memory, "started": 0.0}) for n, one in self.former.items()}
+        return replace(self, memory=memory, columns={}, former=former)
 
     def serviced(self, engine: int) -> Self:
         """The state with the drift of one engine, and every suspicion of it, forgotten."""
-        return self._with(engine, {name: 0.0 for name in self.memory if name not in _BASELINE})
+        cleared = self._with(engine, {name: 0.0 for name in self.memory if name not in _BASELINE})
+        return replace(cleared, former={place: one for place, one in self.former.items() if place != engine})
 
-    def swapped(self, engine: int, serial: str, *, stranger: bool) -> Self:
-        """The state with another engine in this position; a ``stranger`` has offsets still to be learned."""
-        cleared = dict.fromkeys(self.memory, 0.0) if self.serials[engine] is not None else {}
+    def swapped(self, engine: int, serial: str, span: float, *, stranger: bool) -> Self:
+        """The state with another engine in this position; a ``stranger`` has offsets still to be learned.
+
+        An engine that is back within ``span`` of running never left, and goes on from where it was.
+        """
+        former, leaving = dict(self.former), self.serials[engine]
+        values: dict[str, Any] = {"stranger": float(stranger), "age": 0.0}
+        if leaving is not None:
+            values = dict.fromkeys(self.memory, 0.0) | values
+            if engine not in former or self.memory["age"][0, engine] > span:
+                own = {name: value[0, engine].tolist() for name, value in self.memory.items()}
+                former[engine] = _Former(leaving, own)
+            elif former[engine].serial == serial:
+                values = former.pop(engine).memory
         serials = (*self.serials[:engine], serial, *self.serials[engine + 1 :])
-        return replace(self._with(engine, {**cleared, "stranger": float(stranger)}), serials=serials)
+        return replace(self._with(engine, values), serials=serials, former=former)
 
-    def _with(self, engine: int, values: dict[str, float]) -> Self:
+    def _with(self, engine: int, values: dict[str, Any]) -> Self:
         memory = dict(self.memory)
         for name, value in values.items():
             memory[name] = memory[name].copy()
@@ -63,7 +86,7 @@ class State:
         memory, columns = (
             {name: part[name].tolist() for name in part} for part in (self.memory, self.columns)
         )
-        return msgspec.json.encode(_Stored(VERSION, self.model, self.serials, memory, columns))
+        return msgspec.json.encode(_Stored(VERSION, self.model, self.serials, memory, columns, self.former))
 
     @classmethod
     def from_json(cls, text: bytes | str, source: str = "This text") -> Self:
@@ -77,7 +100,7 @@ class State:
         if stored.version > VERSION:
             raise GaspathError(f"{source} was written by a newer gaspath. Upgrade gaspath.")
         columns = {name: np.array(values, float) for name, values in stored.columns.items()}
-        return cls(stored.model, memory, stored.serials, columns)
+        return cls(stored.model, memory, stored.serials, columns, stored.former)
 
     def save(self, path: str | Path) -> None:
         with replacing(path) as scratch:

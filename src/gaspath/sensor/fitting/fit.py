@@ -42,12 +42,13 @@ def read_logs(
     if isinstance(engines, str):
         engines = [label.strip() for label in engines.split(",")]
     channels, logs, notes = None, [], list[str]()
-    for table in each_table(data, spelled_units(units, engines)):
+    units = spelled_units(units, engines)
+    for written in each_table(data):
+        table = written.with_units(units)
         channels = channels or Channels.of(table, target, inputs, engines, time, serial)
+        channels = channels.remembering(written, units)
         logs.append(Log.of(table, channels))
-        notes += table.notes
-        if bare := channels.without_unit(table):
-            notes.append(f"Read in the first log's units, as a later one gives none: {', '.join(bare)}.")
+        notes += [*table.notes, *channels.unit_notes(table, "the first log")]
     assert channels is not None, "each_table refuses to give no table"
     return Logs(channels, logs, tuple(dict.fromkeys(notes)))
 
@@ -120,8 +121,12 @@ def with_method(model: SensorModel, learned: Learned, method: str, seed: int) ->
 def _bound(unit: str | None, highest: float) -> float:
     if unit and kind(unit) == "temperature":
         return float(convert_difference(_BOUND_KELVIN, "K", unit))
-    # A column with no known unit may be a temperature, so its bound is no wider than one's would be.
-    return _BOUND_SHARE * highest if kind(unit) else min(_BOUND_KELVIN, _BOUND_SHARE * highest)
+    return min(_BOUND_KELVIN, _BOUND_SHARE * highest) if _may_be_temperature(unit) else _BOUND_SHARE * highest
+
+
+def _may_be_temperature(unit: str | None) -> bool:
+    """Recorders write 'DEG' for degrees of any kind."""
+    return kind(unit) in (None, "angle")
 
 
 def _scores(learned: Learned) -> dict[str, float]:
@@ -144,10 +149,10 @@ def _notes(learned: Learned, channels: Channels) -> list[str]:
             "Fewer than two inputs are the engine's own, so nothing tells slow wear from drift: go by "
             "'conservative'. Add a second, such as fuel flow beside a rotor speed."
         )
-    if corrector.reference.frame.similarity is None and not channels.units[0]:
+    if corrector.reference.frame.similarity is None and _may_be_temperature(channels.units[0]):
         notes.append(
-            f"{channels.target} has no unit, so corrections are bounded at {corrector.bound:.3g} in its own. "
-            "With --units for it and for the inlet's temperature and pressure, the reference can scale to "
-            "a standard day, which carries further into new weather."
+            f"{channels.target} has no clear unit, so corrections are bounded at {corrector.bound:.3g}. "
+            "With --units for it and for the inlet's temperature and pressure, the reference can scale "
+            "to a standard day, which carries further into new weather."
         )
     return notes

@@ -1,6 +1,8 @@
 """The healthy logs, joined into one run of samples and divided into folds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress, groupby
 from typing import Self
 
 import numpy as np
@@ -19,6 +21,8 @@ _FEWEST_FLIGHTS, _STRETCHES = 3, 20
 _SHORTEST_FLIGHT = 8
 # A fill value lies among true readings if this share of them, on each side, is within 1% of it.
 _NEIGHBOURS = 0.001
+# A serial number that stands for less than a pause, and than this share of the longest stay, is a glitch.
+_GLITCH_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,18 +49,18 @@ class Healthy:
         engines = len(channels.engines)
         _check_columns(np.concatenate([log.values for log in logs]), channels)
         clock, sampler = timing or _timing(logs, engines)
-        times, blocks, swaps, count, end = [], [], [], 0, 0.0
-        serials: list[list[str]] = [[] for _ in range(engines)]
+        times, blocks, count, end = [], [], 0, 0.0
+        changes: list[list[tuple[int, str]]] = [[] for _ in range(engines)]
         for log in logs:
             samples = sampler.select({}, log.time, log.values)
             for row, engine, serial in log.serials:
-                if serials[engine] and serials[engine][-1] != serial:
-                    swaps.append(count + np.searchsorted(samples.rows, row))
-                serials[engine].append(serial)
+                changes[engine].append((count + int(np.searchsorted(samples.rows, row)), serial))
             times.append(log.time[samples.rows] - log.time[0] + end)
             blocks.append(samples.values)
             count, end = count + len(samples.rows), end + np.ptp(log.time) + 2 * clock.pause
         time, values = np.concatenate(times), np.concatenate(blocks)
+        stays = [_stays(own, count, clock.pause / clock.period) for own in changes]
+        swaps = [sample for own in stays for sample, _ in own[1:]]
         fills = np.unique(np.concatenate([log.fill_values for log in logs]))
         notes = _drop_false_values(values, list(channels.column_units), fills)
         measured, inputs = values[:, :engines], values[:, channels.input_columns]
@@ -81,7 +85,7 @@ class Healthy:
             group,
             flights,
             np.unique(swaps).astype(int),
-            tuple(tuple(dict.fromkeys(seen)) for seen in serials),
+            tuple(tuple(dict.fromkeys(serial for _, serial in own)) for own in stays),
             tuple(notes),
         )
 
@@ -106,6 +110,17 @@ class Healthy:
 def _timing(logs: list[Log], engines: int) -> tuple[Clock, Sampler]:
     clock = Clock.fit([log.time[np.isfinite(log.values[:, 0])] for log in logs])
     return clock, Sampler.fit([(log.time, log.values) for log in logs], engines, clock.period)
+
+
+def _stays(changes: list[tuple[int, str]], count: int, brief: float) -> list[tuple[int, str]]:
+    """The first sample and the serial number of each engine in one position, without the glitches."""
+
+    def merged(runs: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+        return [next(same) for _, same in groupby(runs, key=lambda run: run[1])]
+
+    runs = merged(changes)
+    lengths = np.diff([*(sample for sample, _ in runs), count])
+    return merged(compress(runs, lengths >= min(brief, _GLITCH_SHARE * lengths.max(initial=0))))
 
 
 def _groups(breaks: Array, count: int) -> tuple[Array, int]:
