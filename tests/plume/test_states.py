@@ -77,6 +77,7 @@ def test_states_at_separate_ranges_are_doubted(peaks):
     assert "cannot be told apart" in result.doubts[0]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_new_spectra_are_assigned_alone_as_in_company(campaign, fitted, tmp_path):
     spectra, truth = campaign
     fitted.save(tmp_path / "model.gaspath")

@@ -11,10 +11,11 @@ from gaspath.core.types import Array
 from gaspath.plume.metadata import Meta, NameIndex, read_meta
 from gaspath.plume.planck import brightness_temperature, radiance
 from gaspath.plume.reading import read_spectra
+from gaspath.plume.recording import Units
 from gaspath.plume.spectra import RADIANCE, TEMPERATURE, UNKNOWN, Spectra, blocks, resample
 
-# No reference is colder, in K (liquid nitrogen boils at 77): a lower figure was meant in °C.
-_COLDEST_HOT_BLACKBODY, _COLDEST_BLACKBODY = 200.0, 70.0
+# In K. A reference in the field is no colder than dry ice, or else in liquid nitrogen: other figures are °C.
+_COLDEST_BLACKBODY, _LIQUID_NITROGEN = 190.0, (70.0, 85.0)
 _EMISSION = (TEMPERATURE, RADIANCE)
 
 
@@ -35,11 +36,13 @@ def calibrate(
     spectrum's own in ``meta``, is a raw view beside the jet, which is subtracted in radiance. A point is
     masked where its radiance is not above zero, or the hot blackbody's signal not above the cold one's.
     """
-    in_order = _COLDEST_BLACKBODY < cold_temperature < hot_temperature < np.inf
-    if not in_order or hot_temperature < _COLDEST_HOT_BLACKBODY:
+    in_kelvin = (
+        cold_temperature >= _COLDEST_BLACKBODY or _LIQUID_NITROGEN[0] < cold_temperature < _LIQUID_NITROGEN[1]
+    )
+    if not (in_kelvin and max(cold_temperature, _COLDEST_BLACKBODY) < hot_temperature < np.inf):
         raise GaspathError(
             f"The blackbodies are given as {hot_temperature:g} (hot) and {cold_temperature:g} (cold). Give "
-            "both in kelvin, the hot one above the cold one."
+            "both in kelvin (°C plus 273.15), the hot one above the cold one."
         )
     spectra = _raw(read_spectra(data, units, raw=True, leave_out=[hot, cold, background, meta]))
     grid = spectra.wavenumber
@@ -89,7 +92,7 @@ def convert(spectra: Spectra, quantity: str) -> Spectra:
 def subtract_backgrounds(
     spectra: Spectra,
     meta: Meta,
-    units: Mapping[str, str] | None = None,
+    units: Units = None,
     shared: Array | None = None,
     *,
     raw: bool = False,

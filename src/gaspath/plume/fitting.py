@@ -24,7 +24,7 @@ from gaspath.plume.training_set import MOST_STATES, TrainingSet, check_labels, g
 METHODS = ("auto", "naidn")
 # On simulated sets, most groupings that fell under either figure were wrong.
 _CLEAR_EVIDENCE, _CLEAR_AGREEMENT = 10.0, 0.8
-# The share of the variance of range that the states may explain before the two are confounded.
+# The share of the variance of range or grid that the states may explain before the two are confounded.
 _CONFOUNDED = 0.5
 
 
@@ -206,13 +206,21 @@ def _doubts(training: TrainingSet, states: Array, scores: dict[str, float]) -> l
         doubts.append(
             f"the spectra do not fall clearly into {states.max() + 1} states: take the grouping as a guess"
         )
-    distance = np.log(training.ranges[training.rows])
-    if np.ptp(distance) > 0:
-        members = members_of(states)
-        explained = (members @ distance / members.sum(1))[states]
-        if explained.var() > _CONFOUNDED * distance.var():
-            doubts.append(
-                "the states were measured at different ranges, so state and distance cannot be told apart: "
-                "measure each state at more than one range"
-            )
+    if _go_with(states, np.log(training.ranges[training.rows])):
+        doubts.append(
+            "the states were measured at different ranges, so state and distance cannot be told apart: "
+            "measure each state at more than one range"
+        )
+    axes = training.spectra.axes()[1][training.rows]
+    if _go_with(states, 1.0 * (axes == np.bincount(axes).argmax())):
+        doubts.append(
+            "the states were recorded on different wavenumbers, so they may be the instrument's settings: "
+            "measure all states with the same ones"
+        )
     return doubts
+
+
+def _go_with(states: Array, values: Array) -> bool:
+    members = members_of(states)
+    explained = (members @ values / members.sum(1))[states]
+    return bool(np.ptp(values) > 0 and explained.var() > _CONFOUNDED * values.var())

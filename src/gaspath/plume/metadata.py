@@ -92,9 +92,16 @@ class Meta:
         return cls(np.full(count, np.nan), np.arange(count), [""] * count, Path())
 
 
-def labels_table(labels: Any, spectra: Spectra) -> Table:
-    """From ``spectrum, label``, a mapping or Series from name to label, or a label per spectrum."""
-    if getattr(labels, "ndim", 0) == 1 and hasattr(labels, "to_dict") and labels.index.dtype.kind == "O":
+def labels_table(labels: Any, spectra: Spectra, index: Any = None) -> Table:
+    """From ``spectrum, label``, a mapping or Series from name to label, or a label per spectrum.
+
+    A Series is aligned with ``index``, that of a pandas frame with a row per spectrum, if it is part of it.
+    """
+    is_series = getattr(labels, "ndim", 0) == 1 and hasattr(labels, "to_dict")
+    if is_series and index is not None and labels.index.is_unique and labels.index.isin(index).all():
+        labels = labels.astype(object).reindex(index).to_numpy()
+        is_series = False
+    if is_series and labels.index.dtype.kind == "O":
         labels = {"spectrum": labels.index, "label": labels}
     elif isinstance(labels, list | tuple | range) or len(getattr(labels, "shape", ())) == 1:
         if len(labels) != len(spectra):

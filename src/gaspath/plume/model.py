@@ -1,5 +1,6 @@
 """A fitted model of engine states, which assigns new spectra without refitting."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,12 +18,15 @@ from gaspath.plume.classifier import Classifier, probabilities
 from gaspath.plume.coverage import Coverage, RangeTerms
 from gaspath.plume.metadata import read_meta
 from gaspath.plume.novelty import Novelty
-from gaspath.plume.reading import read_spectra
+from gaspath.plume.reading import read_spectra, row_labels
+from gaspath.plume.recording import GivenUnits
 from gaspath.plume.spectra import UNITS, UNKNOWN, Spectra, blocks, resample
 
 OK, UNFAMILIAR, INCOMPLETE = "ok", "unfamiliar", "incomplete"
 # Shares of masked points above which a spectrum is incomplete, and gets no state at all.
 _INCOMPLETE_SHARE, _EMPTY_SHARE = 0.25, 0.9
+# Another grid is too unlike the fit's if it takes this share off the lead of a state's mean spectrum.
+_MOST_LOST_LEAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -61,14 +65,28 @@ class StateModel:
 
     def predict(self, data: Any, meta: Any = None, units: Mapping[str, str] | None = None) -> Any:
         """A frame of ``spectrum, state, confidence, status``: pandas for pandas, else Polars."""
-        return self.predict_table(data, meta, units)[0].to_frame(like=data)
+        table, spectra, kept = self._predicted(data, meta, units)
+        for note in table.notes:
+            warnings.warn(note, stacklevel=2)
+        frame, index = table.to_frame(like=data), row_labels(data, spectra)
+        # pandas aligns by index, so each result keeps the label of the row that it came from.
+        return frame if index is None else frame.set_axis(index[kept])
 
     def predict_table(
         self, data: Any, meta: Any = None, units: Mapping[str, str] | None = None
     ) -> tuple[Table, tuple[Path, ...]]:
         """The same as a table with notes, and the files that were read."""
-        units = units or self.units
-        spectra = as_quantity(read_spectra(data, units, leave_out=[meta]), self.quantity, "the model reads")
+        table, spectra, _ = self._predicted(data, meta, units)
+        return table, spectra.paths
+
+    def _predicted(
+        self, data: Any, meta: Any, given: Mapping[str, str] | None
+    ) -> tuple[Table, Spectra, Array]:
+        """The table, the spectra as read, and which of them it has a row for."""
+        units = replace(GivenUnits.of(given), fallback=GivenUnits.of(self.units))
+        read = read_spectra(data, units, leave_out=[meta], grid=self.coverage.grid)
+        self._check_overlap(read)
+        spectra = as_quantity(read, self.quantity, "the model reads")
         known = read_meta(meta, spectra)
         if self.subtracts_background and not any(known.backgrounds):
             raise GaspathError(
@@ -85,7 +103,51 @@ class StateModel:
         if self.range_terms and np.isnan(ranges).any():
             blind = [name for name, metres in zip(spectra.names, ranges, strict=True) if np.isnan(metres)]
             notes.append(f"no range is given (--meta) for {listed(blind, 3)}, so distance is not allowed for")
-        return replace(self.table(spectra, self.assign(spectra, ranges)), notes=tuple(notes)), spectra.paths
+        assignment, regridded = self.assign(spectra, ranges), self._harmed_by_grid(spectra)
+        assignment.status[regridded & (assignment.status == OK)] = UNFAMILIAR
+        if regridded.any():
+            names = listed(np.array(spectra.names)[regridded].tolist(), 3)
+            notes.append(
+                f"unfamiliar for their wavenumbers: {names}. "
+                "The model reads finer detail than survives interpolation from them: measure with the "
+                "settings of the fit, or fit on spectra like these"
+            )
+        table = replace(self.table(spectra, assignment), notes=tuple(notes))
+        return table, replace(read, paths=spectra.paths), kept
+
+    def _check_overlap(self, spectra: Spectra) -> None:
+        axes = spectra.axes()[0]
+        low, high = self.coverage.wavenumber[[0, -1]]
+        if all(axis[0] > high or axis[-1] < low for axis in axes):
+            raise GaspathError(
+                f"The spectra cover {axes[0][0]:.6g} to {axes[0][-1]:.6g} cm-1, but the model reads "
+                f"{low:.6g} to {high:.6g}."
+            )
+
+    def _harmed_by_grid(self, spectra: Spectra) -> Array:
+        """Which spectra came on wavenumbers from which interpolation would pass for a change of state."""
+        axes, numbers = spectra.axes()
+        grid = self.coverage.grid
+        harmful = [
+            not np.array_equal(axis, grid) and self._lost_lead(axis) > _MOST_LOST_LEAD for axis in axes
+        ]
+        return np.array(harmful)[numbers]
+
+    def _lost_lead(self, axis: Array) -> float:
+        """The largest share of its lead in log odds that a state's mean loses on ``axis`` and back."""
+        wavenumber, count, losses = self.coverage.wavenumber, len(self.states), []
+        for judge in filter(None, (self.judge, self.judge_by_range)):
+            means = judge.novelty.means[:count]
+            back = resample(axis, resample(wavenumber, means, axis), wavenumber)
+            usual_range = np.zeros((count, len(judge.novelty.means) - count))
+            leads = []
+            for values in (means, np.where(np.isnan(back), means, back)):
+                inputs = judge.classifier.inputs(wavenumber, values, self.quantity, usual_range)
+                odds = judge.classifier.log_odds(inputs)
+                leads.append(odds.diagonal()[:, None] - odds)
+            ahead = leads[0] > 0
+            losses.append(np.max(1 - leads[1][ahead] / leads[0][ahead], initial=0))
+        return float(max(losses))
 
     def table(self, spectra: Spectra, assignment: Assignment) -> Table:
         return Table.of(
@@ -98,18 +160,12 @@ class StateModel:
         )
 
     def assign(self, spectra: Spectra, ranges: Array) -> Assignment:
-        """Spectra of the model's quantity, on any grid, with their ranges in m (NaN if unknown)."""
-        grid, wavenumber = self.coverage.grid, self.coverage.wavenumber
-        if spectra.wavenumber[0] > wavenumber[-1] or spectra.wavenumber[-1] < wavenumber[0]:
-            raise GaspathError(
-                f"The spectra cover {spectra.wavenumber[0]:.6g} to {spectra.wavenumber[-1]:.6g} cm-1, but "
-                f"the model reads {wavenumber[0]:.6g} to {wavenumber[-1]:.6g}."
-            )
+        """Spectra of the model's quantity on its grid, with their ranges in m (NaN if unknown)."""
         count = len(spectra)
         result = Assignment(np.zeros(count, int), np.zeros(count), np.full(count, OK, object))
         by_range = np.isfinite(ranges) & (self.range_terms is not None)
-        for block in blocks(count, max(len(grid), len(spectra.wavenumber))):
-            values, masked = self.coverage.complete(resample(spectra.wavenumber, spectra.values[block], grid))
+        for block in blocks(*spectra.values.shape):
+            values, masked = self.coverage.complete(spectra.values[block])
             rows = np.arange(count)[block]
             for ranged in np.unique(by_range[block]):
                 own = by_range[block] == ranged

@@ -2,18 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.progress import track
+from gaspath.core.types import Array
 from gaspath.files.names import key, listed, name_columns, natural_order
 from gaspath.files.read import as_table, read_table
 from gaspath.files.table import is_pandas
 from gaspath.plume.instruments import read_instrument_file
-from gaspath.plume.recording import GivenUnits, to_spectra
+from gaspath.plume.recording import GivenUnits, Units, to_spectra
 from gaspath.plume.sheet import read_sheet, sheet_of
 from gaspath.plume.spectra import Spectra, combine
 from gaspath.plume.tables import find_spectra
@@ -26,13 +27,19 @@ _MOST_CAUSES = 10
 
 
 def read_spectra(
-    data: Any, units: Mapping[str, str] | None = None, *, raw: bool = False, leave_out: Iterable[Any] = ()
+    data: Any,
+    units: Units = None,
+    *,
+    raw: bool = False,
+    leave_out: Iterable[Any] = (),
+    grid: Array | None = None,
 ) -> Spectra:
     """Spectra on one grid, from one or many files, folders, frames or :class:`Spectra`.
 
     ``units`` may give the ``axis`` and ``values`` a unit that the files lack. With ``raw``, an instrument
     file's single-beam spectrum is read, even if it holds a processed one. A file in a folder that holds no
     spectrum, or is among ``leave_out``, is passed over with a note; one that is named must be readable.
+    On a given ``grid`` of wavenumbers, each spectrum is masked where it does not reach.
     """
     given = GivenUnits.of(units)
     items = list(data) if isinstance(data, list | tuple | Iterator) else [data]
@@ -56,11 +63,18 @@ def read_spectra(
     parts = _named_apart(parts)
     own_files = {part.names[0]: part.paths[0] for part in parts if len(part) == len(part.paths) == 1}
     own_files |= {name: path for part in parts for name, path in part.own_files.items()}
-    return replace(combine(parts), own_files=own_files).noting(*causes)
+    return replace(combine(parts, grid), own_files=own_files).noting(*causes)
 
 
 def is_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike)
+
+
+def row_labels(data: Any, spectra: Spectra) -> Any:
+    """The index of a pandas frame that has a row for each of ``spectra``; None for anything else."""
+    if not is_pandas(data) or len(data) != len(spectra):
+        return None
+    return data.index if len(data) != len(spectra.axes()[0][0]) else None
 
 
 def _expand(items: Sequence[Any], unwanted: set[Path]) -> tuple[list[tuple[Any, bool]], list[Path]]:

@@ -27,6 +27,12 @@ _LONGEST_MICROMETRES = 60.0
 _RADIANCE_UNIT = re.compile(
     r"([mμun]?)w(?:sr(?:-1)?)?(c?m)-?2(?:sr(?:-1)?)?(cm(?:-1)*|[uμn]m(?:-1)?)(?:sr(?:-1)?)?"
 )
+_RADIANCE_WORDS = {
+    "um": _AXIS_SPELLINGS["um"],
+    "cm-1": r"(?<!-)1/cm|wavenumbers?",
+    "sr": r"steradians?|sterad|ster|str",
+    "w": r"watts?",
+}
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "μ": 1e-6, "n": 1e-9}
 
 
@@ -53,9 +59,13 @@ class GivenUnits:
 
     axis: str | None = None
     values: str | None = None
+    fallback: "GivenUnits | None" = None
+    """Those of a fit, for files that give none."""
 
     @classmethod
-    def of(cls, units: Mapping[str, str] | None) -> "GivenUnits":
+    def of(cls, units: "Units") -> "GivenUnits":
+        if isinstance(units, GivenUnits):
+            return units
         known = ("axis", "values", "wavenumber", "wavelength")
         given = {
             choose("unit of a spectrum named", name, known): unit for name, unit in (units or {}).items()
@@ -64,6 +74,9 @@ class GivenUnits:
         if values and not _is_temperature(values) and not _radiance_unit(values):
             raise GaspathError(f"'{values}' is neither a temperature nor a radiance such as W/(m2 sr cm-1).")
         return cls(next(iter(given.values()), None), values)
+
+
+Units = Mapping[str, str] | GivenUnits | None
 
 
 def check_count(path: Path, found: int, stated: int) -> None:
@@ -98,12 +111,18 @@ def _is_temperature(unit: str) -> bool:
 
 
 def _radiance_unit(unit: str) -> re.Match[str] | None:
-    return _RADIANCE_UNIT.fullmatch(re.sub(_AXIS_SPELLINGS["um"], "um", _plain(unit).replace("/", "")))
+    spelled = _plain(unit)
+    for short, forms in _RADIANCE_WORDS.items():
+        spelled = re.sub(forms, short, spelled)
+    return _RADIANCE_UNIT.fullmatch(spelled.replace("/", ""))
 
 
 def to_spectra(recording: Recording, source: str, stem: str, given: GivenUnits) -> Spectra:
     """The recording over ascending wavenumbers, with temperatures in K and radiance in W/(m² sr cm⁻¹)."""
-    wavenumber, notes = _wavenumbers(recording.axis, given.axis or recording.axis_unit, source)
+    fallback, own = given.fallback or GivenUnits(), recording.axis_unit
+    if not axis_unit(own or "") and fallback.axis:
+        own = fallback.axis
+    wavenumber, notes = _wavenumbers(recording.axis, given.axis or own, source)
     order = np.argsort(wavenumber)
     order = order[np.isfinite(wavenumber[order]) & (wavenumber[order] > 0)]
     wavenumber, values = wavenumber[order], recording.values
@@ -118,7 +137,9 @@ def to_spectra(recording: Recording, source: str, stem: str, given: GivenUnits) 
         values = values.take(order, axis=1)
     values[np.isinf(values)] = np.nan
     quantities = tuple(
-        _standardise(wavenumber, row, given.values or unit) or recording.quantity
+        _standardise(wavenumber, row, given.values or unit)
+        or _standardise(wavenumber, row, fallback.values if recording.quantity == UNKNOWN else None)
+        or recording.quantity
         for row, unit in zip(values, recording.units, strict=True)
     )
     numbered = [stem] if len(values) == 1 else [f"{stem}_{index + 1}" for index in range(len(values))]

@@ -38,6 +38,8 @@ class Spectra:
     """The files that were read."""
     own_files: Mapping[str, Path] = field(default_factory=dict)
     """By name, the file of each spectrum that had one to itself."""
+    own_axes: Mapping[str, Array] = field(default_factory=dict)
+    """By name, the wavenumbers of each spectrum that was recorded on others than these."""
 
     def __post_init__(self) -> None:
         shape = (len(self.names), len(self.wavenumber))
@@ -72,6 +74,12 @@ class Spectra:
             remedy = ", or the unit that some lack, as in --units 'values=K'" * (UNKNOWN in kinds)
             raise GaspathError(f"The spectra cannot be compared: {mixed}. Give spectra of one kind{remedy}.")
         return next(iter(kinds), UNKNOWN)
+
+    def axes(self) -> tuple[list[Array], Array]:
+        """The distinct axes that the spectra were recorded on, and the number of each one's."""
+        own = [self.own_axes.get(name, self.wavenumber) for name in self.names]
+        _, first, numbers = np.unique([*map(_outline, own)], axis=0, return_index=True, return_inverse=True)
+        return [own[row] for row in first], numbers
 
     def take(self, rows: Sequence[int] | Array) -> "Spectra":
         """The spectra at these positions."""
@@ -146,17 +154,20 @@ def _cell_means(wavenumber: Array, values: Array, centres: Array, half_widths: A
     return np.where(gaps_high > gaps_low, np.nan, (high - low) / (2 * half_widths))
 
 
-def combine(parts: Sequence[Spectra]) -> Spectra:
-    """One set from several, on their commonest grid (the coarsest of equals) where they all overlap."""
-    if len(parts) == 1:
+def combine(parts: Sequence[Spectra], grid: Array | None = None) -> Spectra:
+    """One set on ``grid``, or else on the commonest grid (the coarsest of equals) where all overlap."""
+    if len(parts) == 1 and (grid is None or np.array_equal(parts[0].wavenumber, grid)):
         return parts[0]
-    grid, notes = _common_grid(parts)
+    grid, notes = _common_grid(parts) if grid is None else (grid, [])
+    own_axes: dict[str, Array] = {}
     values = empty_values(sum(map(len, parts)), len(grid))
     start = 0
     for part in parts:
         rows = values[start : start + len(part)]
         same = np.array_equal(part.wavenumber, grid)
-        for block in blocks(*part.values.shape):
+        own_axes |= {} if same else dict.fromkeys(part.names, part.wavenumber)
+        own_axes |= part.own_axes
+        for block in blocks(len(part), max(len(grid), len(part.wavenumber))):
             rows[block] = part.values[block] if same else resample(part.wavenumber, part.values[block], grid)
         start += len(part)
     return Spectra(
@@ -166,19 +177,20 @@ def combine(parts: Sequence[Spectra]) -> Spectra:
         tuple(kind for part in parts for kind in part.quantities),
         tuple(dict.fromkeys([*(note for part in parts for note in part.notes), *notes])),
         tuple(path for part in parts for path in part.paths),
+        own_axes=own_axes,
     )
 
 
-def _common_grid(parts: Sequence[Spectra]) -> tuple[Array, list[str]]:
-    def outline(part: Spectra) -> tuple[int, float, float]:
-        return len(part.wavenumber), part.wavenumber[0], part.wavenumber[-1]
+def _outline(axis: Array) -> tuple[int, float, float]:
+    return len(axis), axis[0], axis[-1]
 
+
+def _common_grid(parts: Sequence[Spectra]) -> tuple[Array, list[str]]:
     votes: Counter[tuple[int, float, float]] = Counter()
     for part in parts:
-        votes[outline(part)] += len(part)
-    grid = max(
-        parts, key=lambda part: (votes[outline(part)], np.ptp(part.wavenumber) / len(part.wavenumber))
-    ).wavenumber
+        votes[_outline(part.wavenumber)] += len(part)
+    axes = (part.wavenumber for part in parts)
+    grid = max(axes, key=lambda axis: (votes[_outline(axis)], np.ptp(axis) / len(axis)))
     if len(votes) == 1:
         return grid, []
     latest = max(parts, key=lambda part: part.wavenumber[0])

@@ -219,12 +219,13 @@ def _rows(sheet: Sheet, positions: Array, units: set[str]) -> Recording:
     naming, names = next(iter(distinct + usable), (None, []))
     header_unit = next((unit for unit in units if axis_unit(unit)), _named_unit(sheet, 0))
     value_unit = next((unit for unit in units if not axis_unit(unit)), None)
+    names, row_units, _ = name_columns(names)
     return Recording(
         positions[chosen],
         sheet.numbers.take(chosen, axis=1),
         header_unit,
-        [value_unit] * len(sheet.numbers),
-        names=name_columns(names)[0],
+        [value_unit or row_units.get(name) for name in names] or [value_unit] * len(sheet.numbers),
+        names=names,
         notes=[*sheet.notes, *_left_out(sheet, [sheet.headers[n] for n in others if n != naming])],
     )
 

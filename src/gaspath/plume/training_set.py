@@ -13,7 +13,7 @@ from gaspath.plume.calibration import subtract_backgrounds
 from gaspath.plume.components import Sample
 from gaspath.plume.coverage import Coverage, RangeTerms
 from gaspath.plume.metadata import groups_beside_labels, labels_table, read_labels, read_meta
-from gaspath.plume.reading import read_spectra
+from gaspath.plume.reading import read_spectra, row_labels
 from gaspath.plume.spectra import Spectra
 
 MOST_SPECTRA = 1000
@@ -49,7 +49,7 @@ def gather(data: Any, labels: Any, meta: Any, units: Mapping[str, str] | None, s
     given, groups = ["all"] * len(spectra), known.groups
     notes: list[str] = []
     if labels is not None:
-        table = labels_table(labels, spectra)
+        table = labels_table(labels, spectra, row_labels(data, spectra))
         given, notes = read_labels(table, spectra)
         if len(np.unique(groups)) == len(groups):
             groups = groups_beside_labels(table, spectra)
