@@ -1,5 +1,7 @@
 """Finding columns, and tables from frames and folders."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -80,3 +82,17 @@ def test_folders_are_searched_in_order_and_the_rest_is_listed(tmp_path):
         as_tables(tmp_path, {"z": "K"})
     with pytest.raises(GaspathError, match=r"Did you mean 'run10\.csv'"):
         read_table(tmp_path / "run1O.csv")
+
+
+def test_customary_abbreviations_find_a_column_unless_one_has_the_very_name():
+    table = as_table({"Mach Number": [0], "Amb. Temp": [1], "ALT": [2], "altitude": [3], "Template": [4]})
+    wanted = ("mach", "ambient_temperature", "alt", "altitude")
+    assert [table.find(name) for name in wanted] == ["Mach Number", "Amb. Temp", "ALT", "altitude"]
+    assert not table.has("temperature")
+
+
+def test_pandas_headers_of_two_rows_give_names_and_units():
+    text = "Mach,Altitude,EGT,EGT\n,ft,left,right\n0.3,1000,5,6\n"
+    table = as_table(pd.read_csv(io.StringIO(text), header=[0, 1]))
+    assert table.columns == ["Mach", "Altitude", "EGT left", "EGT right"]
+    assert table.numbers("altitude", "m") == pytest.approx([304.8])

@@ -29,6 +29,8 @@ from gaspath.files.units import convert, convert_difference, kind, same_unit
         (1, "shp", "W", 745.6999),
         (1, "RPM", "rad/s", 0.1047198),
         (60, "1/min", "Hz", 1),
+        (60, "U/min", "tr/min", 60),
+        (1, "bar(ü)", "kPa rel", 100),
         (1, "cm-1", "1/m", 100),
         (1, "cm⁻¹", "m^-1", 100),
         (1, "Btu/(lb °F)", "KJ/Kg K", 4.1868),

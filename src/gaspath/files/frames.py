@@ -11,8 +11,9 @@ import polars as pl
 from gaspath.core.errors import GaspathError
 from gaspath.files import limits
 from gaspath.files.columns import infer_types
-from gaspath.files.names import listed, name_columns
+from gaspath.files.names import clean_unit, listed, looks_like_unit, name_columns, tidy
 from gaspath.files.table import Table, is_pandas
+from gaspath.files.units import header
 
 _PANDAS_ROW_NUMBERS = "__index_level_0__"
 
@@ -39,7 +40,7 @@ def from_frame(data: Any) -> Table:
         if any(name is not None for name in data.index.names) or data.index.dtype.kind in "Mm":
             index = [name or "time" for name in data.index.names]
             data = data if set(index) & set(data.columns) else data.reset_index(names=index)
-        pairs = list(data.items())
+        pairs = [(_header(label), values) for label, values in data.items()]
     elif isinstance(data, Mapping):
         pairs = list(data.items())
     else:
@@ -80,6 +81,16 @@ def from_columns(
         pl.DataFrame(kept), {name: unit for name, unit in named_units.items() if name not in nested}, source
     )
     return infer_types(replace(table, notes=tuple(f"{source}: {note}" for note in notes)))
+
+
+def _header(label: Any) -> str:
+    """pandas gives a header of several rows as a tuple, with 'Unnamed: ...' for an empty cell."""
+    if not isinstance(label, tuple):
+        return str(label)
+    parts = [text for part in label if (text := tidy(str(part))) and not text.startswith("Unnamed: ")]
+    if len(parts) > 1 and looks_like_unit(parts[-1]):
+        return header(" ".join(parts[:-1]), clean_unit(parts[-1]))
+    return " ".join(parts)
 
 
 def _is_lone(values: Any) -> bool:

@@ -22,6 +22,14 @@ _LABELS = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_HEADER = 300
+_ABBREVIATIONS = {
+    "alt": "altitude",
+    "amb": "ambient",
+    "temp": "temperature",
+    "press": "pressure",
+    **dict.fromkeys(("mach number", "machnumber", "mach no"), "mach"),
+}
+_ABBREVIATED = re.compile(rf"\b({'|'.join(_ABBREVIATIONS)})\b\.?")
 
 
 def tidy(text: str) -> str:
@@ -114,20 +122,27 @@ def _lettered(headers: Sequence[str]) -> set[str]:
 
 def matching(wanted: str, names: Collection[str]) -> list[str]:
     """The columns that ``wanted`` may mean, by the strictest reading that finds any."""
+    wanted = str(wanted)  # A frame's labels may be numbers.
     if wanted in names:
         return [wanted]
     bare, unit = split_header(wanted)
     for spelling in (wanted, f"{bare}_{unit}", bare):
         if found := [name for name in names if key(name) == key(spelling)]:
             return [spelling] if spelling in found else found
-    return [name for name in names if _squeezed(name) == _squeezed(bare)] or [
+    return [name for name in names if squeezed(name) == squeezed(bare)] or [
         name for name in names if name[-1:] == ")" and key(name.rpartition("(")[0]) == key(bare)
     ]
 
 
-def _squeezed(name: str) -> str:
+def spelt_out(name: str) -> str:
+    """The name's ``key``, with one form for ``Amb. Temp`` and ``ambient temperature``."""
+    return _ABBREVIATED.sub(lambda match: _ABBREVIATIONS[match[1]], key(name))
+
+
+@lru_cache(maxsize=2**16)
+def squeezed(name: str) -> str:
     """One form for ``FuelFlow``, ``fuel-flow`` and ``Fuel Flow``. 'T4 5' is not 'T45'."""
-    return re.sub(r"(?<=[^\W\d])[ -](?=\w)", "", key(name))
+    return re.sub(r"(?<=[^\W\d])[ -](?=\w)", "", spelt_out(name))
 
 
 def listed(items: Sequence[object], most: int = 6) -> str:

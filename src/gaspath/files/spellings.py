@@ -119,6 +119,8 @@ _IDIOMS = {
     "1/min": "rpm",
     "min-1": "rpm",
     "r/min": "rpm",
+    "u/min": "rpm",
+    "tr/min": "rpm",
     "%rpm": "%",
     "%rh": "%",
     "lb/in2": "psi",
@@ -147,7 +149,7 @@ for _spelling, _name in _EXACT.items():
 _DEGREES = re.compile(r"(?:°|deg(?:rees?)?\.?)[ _]?(?=[CFRK](?![a-z])|celsius|fahrenheit|kelvin)", re.I)
 _DIFFERENCE = re.compile(r"(?:delta[ _]?|Δ ?)(.+)|(.+) diff(?:erence)?", re.I)
 _PRESSURE = re.compile(
-    r"(.+?)[ _,-]*\(?(?:(gauge|gage|g)|absolute|abs|a|differential|diff|d)\.?\)?", re.IGNORECASE
+    r"(.+?)[ _,-]*\(?(?:(gauge|gage|g|ü|rel)|absolute|abs|a|differential|diff|d)\.?\)?", re.IGNORECASE
 )
 _PRESSURES = ("Pa", "hPa", "kPa", "MPa", "bar", "psi", "psf", "inHg", "mmHg", "inH2O", "mmH2O", "atm")
 _FACTOR = re.compile(r"[ *·⋅.()-]*([a-zμ%]+(?:2O)?)(?:(?:\^|\*\*)?(-?[1-4]))?[ .)]*", re.IGNORECASE)
