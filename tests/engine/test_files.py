@@ -54,7 +54,7 @@ def test_format_1_opens_with_only_what_is_required(tmp_path):
         ("format = 1", "", "needs the line 'format = 1'"),
         ("efficiency = 0.76", "efficiency = 76", r"in \[compressor\], efficiency is 76.*at most 1"),
         ("efficiency = 0.76", "efficiency = 0,76", "line 2[0-9]"),
-        ("efficiency = 0.76", 'efficiency = "high"', "efficiency: Expected `float`"),
+        ("efficiency = 0.76", 'efficiency = "high"', "efficiency must be a number"),
         ("efficiency = 0.76", "", "add `efficiency`"),
         ("T4 = 1120", "T4 = nan", "T4 is nan"),
         ("thrust = 400", "thrust = 400\nair_flow = 1", "exactly one of"),
@@ -173,6 +173,9 @@ def test_a_map_read_off_a_chart_runs_as_its_grid_does(data, tmp_path):
     ("text", "message"),
     [
         ("N,W,PR,eff (test),eff (CFD)\n1,1,2,0.8,0.8\n", "may be any of"),
+        ("N,W,PR,eff\n1,2.6,4.2,0.78\n1,2.8,3.9,81\n1,2.9,3.1,0.7\n", "line 3 has the efficiency 81"),
+        ("N,W,PR,eff\n1,2.6,4.2,78\n1,2.8,3.9,0.81\n1,2.9,3.1,70\n", "line 3 has the efficiency 0.81"),
+        ("N,W,PR,eff\n1,2.6,42,0.78\n1,2.8,3.9,0.8\n1,2.9,3.1,0.7\n", "line 2 has the pressure_ratio 42"),
         ("N,W,PR,polytropic efficiency\n1,1,2,0.8\n", "needs isentropic"),
         ("N,W,PR,eff\n1,1,2,0.8\n,1.1,1.9,0.8\n", "line 3 has no speed"),
     ],

@@ -208,3 +208,13 @@ def test_each_hypothesis_has_the_evidence_and_mean_of_its_gaussian_model():
         odds = np.prod(np.where(present, (0.15, 0.02, 0.02), 1))
         densities.append(odds * multivariate_normal(cov=covariance).pdf(departures))
     assert posterior.weights == pytest.approx(np.array(densities) / sum(densities))
+
+
+def test_an_interval_holds_a_loss_that_the_sensors_are_too_noisy_to_show():
+    speeds = np.linspace(70e3, 85e3, 4)
+    worn = run(JET, speed=speeds, burner_efficiency_change=-0.02)
+    readings = {"speed [rpm]": speeds, "fuel_flow [kg/s]": worn["fuel_flow"], "P3 [Pa]": worn["P3"]}
+    finding = diagnose(JET, readings, noise={"wf": 0.05}).findings[0]
+    burner = finding.causes.index("burner_efficiency")
+    assert finding.probability[burner] < 0.5
+    assert finding.low[burner] < -0.02

@@ -139,3 +139,9 @@ def test_the_linear_model_follows_a_small_step_in_python_control(built_in):
 def test_a_wrong_schedule_is_explained(time, inputs, message):
     with pytest.raises(GaspathError, match=message):
         simulate(JET, time, **inputs)
+
+
+def test_times_may_be_durations_or_dates():
+    elapsed = np.array([0, 500, 2_000], "timedelta64[ms]")
+    for time in (elapsed, np.datetime64("2024-03-25") + elapsed):
+        assert simulate("turbojet", time, speed=8e4, every=1).time.tolist() == [0, 1, 2]

@@ -236,14 +236,20 @@ def write_report(
 
 
 @app.command()
-def linearise(engine: EngineName, points: Points, units: Units = None, setting: Setting = None) -> None:
+def linearise(
+    engine: EngineName,
+    points: Points,
+    units: Units = None,
+    setting: Setting = None,
+    fuel_density: FuelDensity = None,
+) -> None:
     """Print state-space matrices at each steady point, as JSON in SI units and rpm."""
     model = _open(engine, [points], None)
     from gaspath.engine import linear, tables
     from gaspath.files.read import read_table
 
     table = read_table(points, pairs(units, "--units"))
-    _, inputs = tables.read_points(model, table, setting, None)
+    _, inputs = tables.read_points(model, table, setting, fuel_density)
     systems = []
     for row in range(len(table)):
         try:

@@ -42,6 +42,11 @@ class Calibration:
     """The channels that no physical engine could match, and why. They were left out of the fit."""
     notes: tuple[str, ...]
 
+    def __repr__(self) -> str:
+        errors = ", ".join(f"{name} {error:.1%}" for name, error in self.held_out_errors.items())
+        unmatched = f"; left out {', '.join(self.unmatched)}" if self.unmatched else ""
+        return f"<Calibration to {len(self.measured):,} points: held-out errors {errors}{unmatched}>"
+
 
 def calibrate(engine: Engine | str | Path, data: Any, **options: Any) -> Calibration:
     """Fit the design values and the maps' bends to files, frames or ``Measurements``.

@@ -1,46 +1,18 @@
 """Which column of a user's table is which engine quantity, and the conversions between their units."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from gaspath.core.errors import GaspathError, choose
 from gaspath.core.types import Array
 from gaspath.engine.description import Engine
+from gaspath.engine.headers import is_named, overlooked, spellings_of
 from gaspath.engine.quantities import FLIGHT, MEASURABLE, OPERATING, UNITS, ambient_of, applies
 from gaspath.engine.records import HEALTH
-from gaspath.files.names import key
+from gaspath.files.names import key, squeezed
 from gaspath.files.table import Table
 from gaspath.files.units import convert, convert_difference, header, kind, same_unit
 
-# Other names of a quantity, as ``names.key`` spells them.
-_ALIASES = {
-    "altitude": ("alt", "pressure altitude"),
-    "mach": ("ma", "mach number"),
-    "delta_isa": ("disa", "dts", "isa deviation", "isa dev", "isa offset", "dt isa", "dtisa"),
-    "ambient_pressure": ("p0", "ps0", "pamb", "barometric pressure"),
-    "ambient_temperature": ("t0", "ts0", "tamb", "oat", "sat"),
-    "inlet_temperature": ("t2", "tt2", "tat"),
-    "afterburner_fuel_flow": ("wf ab", "wfab", "afterburner fuel", "reheat fuel flow"),
-    "power_turbine_speed": ("np", "npt", "free turbine speed"),
-    "nozzle_area": ("a8",),
-    "fuel_flow": ("wf", "ff", "fuel mass flow"),
-    "speed": ("rpm", "n", "ng", "rotor speed", "gas generator speed"),
-    "thrust": ("fn", "net thrust"),
-    "shaft_power": ("power",),
-    "air_flow": ("w2", "airflow", "air mass flow"),
-    **{f"T{station}": (f"tt{station}",) for station in (3, 4, 5)},
-    **{f"P{station}": (f"pt{station}",) for station in (3, 4, 45, 5)},
-    "T45": ("tt45", "itt"),
-    "T7": ("tt7", "t6", "t8", "tt8"),
-    "P7": ("pt7", "p6", "pt8"),
-}
-# A header with one of these words is not the plain, total, true value that the model gives.
-_OTHER_MEANINGS = {
-    *("static", "raw", "offset", "corrected", "demand", "command", "setpoint", "gross", "specific"),
-    *("limit", "max", "min", "error", "sensed", "fan", "oil", "pump"),
-}
-_SHORTEST_PHRASE = 4
 _FUEL_DENSITIES = (500.0, 1_100.0)  # kg/m³
 
 
@@ -157,62 +129,44 @@ def find_channels(
     ``mapping`` goes from quantity to column; the column ``none`` leaves a quantity out.
     """
     known = [name for name in (*FLIGHT, *OPERATING, *MEASURABLE) if applies(name, engine.layout)]
-    spellings = {alias: name for name in known for alias in _ALIASES.get(name, ())}
-    given = {
-        spellings.get(key(name))
-        or choose(f"{engine.layout} quantity", key(name).replace(" ", "_"), known): column
-        for name, column in (mapping or {}).items()
-    }
+    given = {quantity_named(name, known, engine): column for name, column in (mapping or {}).items()}
     found = {name: table.find(column) for name, column in given.items() if key(column) != "none"}
     free = [name for name in map(table.find, columns or table.columns) if name not in found.values()]
     wanted = [name for name in known if name not in given and (name != "nozzle_area" or engine.afterburner)]
-    notes = []
+    notes, rivals = [], []
     for loosely in (False, True):
         for name in (name for name in wanted if name not in found):
-            matches = [column for column in free if _is_named(table, column, name, loosely)]
+            matches = [column for column in free if is_named(table, column, name, loosely)]
             matches = [column for column in matches if key(column) == key(name)] or matches
+            if engine.power_turbine:  # Makers put a turboshaft's EGT probes before or behind that turbine.
+                matches = [column for column in matches if key(column) != "egt"]
             if len(matches) > 1:
                 notes.append(f"{name} may be {' or '.join(map(repr, matches))}: choose with --map")
                 wanted = [other for other in wanted if other != name]
+                rivals += matches if name in FLIGHT else []
             elif matches and name in MEASURABLE and UNITS[name] and not _unit(table, matches[0]):
                 notes.append(f"'{matches[0]}' has no unit and is left out: give one with --units")
             elif matches:
                 found[name] = matches[0]
             free = [column for column in free if column not in matches]
+    _refuse_overlooked(table, free + rivals, [*found, *given])
     channels = named_channels(
         table, engine, {name: found[name] for name in known if name in found}, fuel_density
     )
     return replace(channels, notes=tuple(notes))
 
 
-def known_as(table: Table, name: str) -> list[str]:
-    """The columns that are headed by the quantity's name, or by another name for it."""
-    return [column for column in table.columns if _is_named(table, column, name, loosely=False)]
+def _refuse_overlooked(table: Table, unread: list[str], settled: list[str]) -> None:
+    if doubt := overlooked(table, unread, settled):
+        column, name = doubt[0], next(name for name in doubt[1:] if name != "delta_isa")
+        remedy = "Add a column mach" if name == "mach" else f"Add --map '{name}={column}' if it is that"
+        raise GaspathError(
+            f"{table.source}: no column is known as {name}, and '{column}' looks like a flight condition. "
+            f"{remedy}, or --map '{name}=none' to assume the standard value."
+        )
 
 
-def _is_named(table: Table, column: str, name: str, loosely: bool) -> bool:
-    """Strictly, the header is a name of the quantity. Loosely, it holds one, and its unit fits."""
-    spellings = (key(name), *_ALIASES.get(name, ()))
-    unit, wanted = table.unit(column), UNITS[name]
-    if not loosely:
-        # Short aliases, such as N or FF, are the quantity only if the unit agrees.
-        return key(column) == spellings[0] or (key(column) in spellings and (not unit or _fits(unit, name)))
-    words = re.findall(r"\w+", key(column))
-    phrases = [text for text in spellings if len(text) >= _SHORTEST_PHRASE or text[-1].isdigit()]
-    if _OTHER_MEANINGS.intersection(words) or not any(
-        f" {text} " in f" {' '.join(words)} " for text in phrases
-    ):
-        return False
-    return bool(unit and wanted and kind(unit) != "ratio" and _fits(unit, name))
-
-
-def _fits(unit: str, name: str) -> bool:
-    wanted = kind(UNITS[name])
-    also = {"pressure": "gauge pressure", "mass flow": "volume flow", "rotational speed": "ratio"}
-    if name == "delta_isa":
-        also["temperature"] = "temperature difference"
-    return (
-        wanted is None
-        or kind(unit) in (wanted, also.get(wanted, wanted))
-        or (name, key(unit)) == ("thrust", "lb")
-    )
+def quantity_named(name: str, known: Collection[str], engine: Engine) -> str:
+    """The quantity among ``known`` that a user means by ``name``."""
+    spellings = {squeezed(spelling): each for each in known for spelling in spellings_of(each)}
+    return spellings.get(squeezed(name)) or choose(f"{engine.layout} quantity", name, known)

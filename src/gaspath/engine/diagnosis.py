@@ -3,18 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from gaspath.core.errors import GaspathError, choose
+from gaspath.core.errors import GaspathError
 from gaspath.core.progress import track
 from gaspath.core.types import Array
 from gaspath.engine.baseline import expected_errors, on_design_scale
+from gaspath.engine.channels import quantity_named
 from gaspath.engine.description import Engine, Health
 from gaspath.engine.engine_file import load_engine
-from gaspath.engine.inference import infer, lookalikes, separable_count, unseen, without_offsets
+from gaspath.engine.inference import infer, lookalikes, resolution, separable_count, unseen, without_offsets
 from gaspath.engine.measured import Measurements, read_measurements
 from gaspath.engine.quantities import MEASURABLE, applies
 from gaspath.engine.records import HEALTH
@@ -39,7 +41,7 @@ _MOST_AVERAGED = 16
 """A sensor also wanders, so the mean of a longer steady stretch is no better than that of this many rows."""
 _SLOPE_DOUBT = 0.15
 """Calibration fixes the running line and not the maps' slopes across it, so a change is out by this share."""
-_UNSEEN = "is not seen by these sensors"
+_UNSEEN = "can change by 2% without these sensors showing it"
 _UNRELIABLE = "unreliable, as the engine does not match these points"
 _POOR_FIT = 4.0
 """A channel that scatters this many times its stated noise is not explained by the estimate."""
@@ -99,6 +101,10 @@ class Diagnosis:
     findings: tuple[Finding, ...]
     measured: Measurements
     level: float
+
+    def __repr__(self) -> str:
+        last = self.findings[-1]
+        return f"<Diagnosis, ending with '{last.group}': {last.verdict}>"
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -167,7 +173,7 @@ def diagnose(
     if not 0 < level < 1:
         raise GaspathError(f"--level is a share between 0 and 1, such as 0.95, not {level:g}.")
     noises = USUAL_NOISE | {
-        choose("channel", name, USUAL_NOISE): value for name, value in (noise or {}).items()
+        quantity_named(name, USUAL_NOISE, healthy): value for name, value in (noise or {}).items()
     }
     if not all(0 < value < 1 for value in noises.values()):
         raise GaspathError("Each channel's noise must be above 0 and below 100% of its reading.")
@@ -254,6 +260,9 @@ def _find(engine: Engine, measured: Measurements, noises: Mapping[str, float], l
     if engine.baseline:
         posterior = replace(posterior, spreads=np.hypot(posterior.spreads, _SLOPE_DOUBT * posterior.means))
     low, median, high = map(posterior.quantile, ((1 - level) / 2, 0.5, (1 + level) / 2))
+    # Faults are rare, so the prior alone would give a narrow interval for what the sensors hardly see.
+    reach = NormalDist().inv_cdf((1 + level) / 2) * resolution(information)
+    low, high = np.minimum(low, median - reach), np.maximum(high, median + reach)
     limits = _limits(information, causes)
     return Finding(
         group,

@@ -121,6 +121,11 @@ def _section(name: str, values: Any, folder: Path) -> Any:
         message = re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error)).replace(
             "Object missing required field", "add"
         )
+        message = re.sub(
+            r": Expected `float[^`]*`, got .*",
+            " must be a number in SI units or rpm, without quotes",
+            message,
+        )
         raise GaspathError(f"in [{name}], {message}") from error
 
 

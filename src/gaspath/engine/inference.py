@@ -100,6 +100,11 @@ def unseen(information: Array) -> Array:
     return TYPICAL_CHANGE**2 * np.diag(_beyond_small_causes(information)) < _DISTINCT**2
 
 
+def resolution(information: Array) -> Array:
+    """For each cause, the standard deviation of its size, were it known to be the one that is present."""
+    return 1 / np.sqrt(np.diag(_beyond_small_causes(information)) + _LARGE**-2)
+
+
 def lookalikes(information: Array) -> Array:
     """Whether a typical change in the row's cause is seen, but passes for one in the column's."""
     usable = _beyond_small_causes(information)

@@ -1,6 +1,7 @@
 """A linear model of the engine near a steady point."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.engine.description import Engine
 from gaspath.engine.dynamics import probe_temperature, rates, step
+from gaspath.engine.engine_file import load_engine
 from gaspath.engine.quantities import applies
 from gaspath.engine.records import CONDITIONS, STATE, Record
 from gaspath.engine.status import NO_SOLUTION
@@ -58,8 +60,9 @@ class LinearModel:
         return {"states": list(self.states), "inputs": list(self.inputs), "outputs": list(self.outputs)}
 
 
-def linearise(engine: Engine, **inputs: float) -> LinearModel:
+def linearise(engine: Engine | str | Path, **inputs: float) -> LinearModel:
     """Linearise at the steady point that ``run(engine, **inputs)`` gives. A turboshaft drives its rotor."""
+    engine = load_engine(engine)
     plant, state, given = trim(engine, **inputs)
     state.solver.tolerance, given.nozzle_area = _TOLERANCE, state.point.nozzle_area
     controls = {"fuel_demand": "demand"}

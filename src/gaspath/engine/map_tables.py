@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
@@ -23,6 +24,8 @@ _WORDS = {
     "alpha": ("alpha",),
 }
 _NEEDED = ("speed", "flow", "pressure_ratio", "efficiency")
+_SLIP = 5.0
+"""No value is this many times the median of its speed line, nor an efficiency that of the map."""
 
 
 def read_map_table(path: Path, compressor: bool) -> FileMap:
@@ -33,6 +36,7 @@ def read_map_table(path: Path, compressor: bool) -> FileMap:
     for role, values in columns.items():
         if not (known := np.isfinite(values)).all():
             raise GaspathError(f"{table.row_label(int(known.argmin()))} has no {role}")
+    _refuse_slips(table, columns, compressor)
     if "alpha" in columns:
         columns = {
             role: values[columns["alpha"] == columns["alpha"].min()] for role, values in columns.items()
@@ -52,6 +56,25 @@ def read_map_table(path: Path, compressor: bool) -> FileMap:
     if compressor:
         raise GaspathError("it needs exactly one row for each speed at each R-line or beta")
     return _resampled(speeds, row, points, compressor)
+
+
+def _refuse_slips(table: Table, columns: dict[str, Array], compressor: bool) -> None:
+    """A map is scaled, so nothing else would show a lost decimal point, or per cent among shares."""
+    efficiency, speeds = columns["efficiency"], columns["speed"]
+    usual = np.median(efficiency[efficiency > 0]) if (efficiency > 0).any() else np.inf
+    slips = {
+        "efficiency": (efficiency > _SLIP * usual) | (usual > _SLIP) & (efficiency > 0.5) & (efficiency < 1)
+    }
+    for role in ("flow", "pressure_ratio") if compressor else ("flow",):
+        lines = pl.DataFrame({"speed": speeds, role: columns[role]})
+        slips[role] = columns[role] > _SLIP * lines.select(pl.median(role).over("speed"))[role].to_numpy()
+    for role, slipped in slips.items():
+        if slipped.any():
+            row = int(slipped.argmax())
+            raise GaspathError(
+                f"{table.row_label(row)} has the {role} {columns[role][row]:g}, far from its neighbours. "
+                "Check its decimal point"
+            )
 
 
 def _columns(table: Table) -> dict[str, str]:

@@ -10,7 +10,7 @@ from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.engine.channels import Channels, find_channels
 from gaspath.engine.description import Engine
-from gaspath.engine.quantities import FLIGHT, MEASURABLE, OPERATING, ambient_of
+from gaspath.engine.quantities import FLIGHT, MEASURABLE, OPERATING, UNITS, ambient_of
 from gaspath.engine.steady import Performance, run
 from gaspath.files.names import listed
 from gaspath.files.read import as_tables
@@ -22,6 +22,12 @@ from gaspath.learning.steady import SteadyPoints, find_steady
 _SETTINGS_BY_MERIT = ("speed", "fuel_flow", "shaft_power", "thrust", "T4")
 # Errors in these count against the reading plus this share of the largest, since they pass through zero.
 _SIGNED, _FLOOR = ("thrust", "shaft_power", "torque"), 0.3
+# From 26 km up to a cell that feeds the engine hot, compressed air. In Pa and K.
+_CREDIBLE_AIR = {
+    "ambient_pressure": (2e3, 1e6),
+    "ambient_temperature": (170.0, 400.0),
+    "inlet_temperature": (170.0, 1_400.0),
+}
 
 
 @dataclass(frozen=True)
@@ -158,6 +164,7 @@ def read_measurements(
 def _read_table(table: Table, channels: Channels, steady: bool, by: Sequence[str]) -> Measurements:
     values = channels.read(table)
     setting = choose_setting(values, table.source)
+    _check_air(table, channels, values)
     inputs = engine_inputs(values, setting)
     readings = {
         name: column
@@ -204,6 +211,18 @@ def _read_table(table: Table, channels: Channels, steady: bool, by: Sequence[str
     if not usable.all():
         notes.append(f"{table.source}: left out {np.sum(~usable):,} points that lack an input or are at rest")
     return replace(measured.take(usable), notes=tuple(notes))
+
+
+def _check_air(table: Table, channels: Channels, values: Mapping[str, Array]) -> None:
+    """A fit would take up millibars that are headed 'bar' as the engine's size, and look perfect."""
+    for name, (low, high) in _CREDIBLE_AIR.items():
+        known = values[name][np.isfinite(values[name])] if name in values else ()
+        if len(known) and not low <= (usual := np.median(known)) <= high:
+            column = channels.columns[name]
+            raise GaspathError(
+                f"{table.source}, column '{column}': {usual:,.0f} {UNITS[name]} is no credible {name}. "
+                f"If it is not in {channels.units[name]}, give its unit with --units '{column}=UNIT'."
+            )
 
 
 def _groups(table: Table, by: Sequence[str]) -> tuple[Array, dict[str, dict[str, Any]]]:

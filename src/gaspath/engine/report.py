@@ -1,5 +1,6 @@
 """The reports of an engine, a transient, a calibration and a diagnosis."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +23,7 @@ _STATIONS = {
     "2": "Compressor face",
     "3": "Compressor exit, after bleed",
     "4": "Burner exit",
-    "45": "Between the turbines",
+    "45": "Between turbines",
     "5": "Turbine exit",
     "7": "Nozzle inlet",
 }
@@ -81,7 +82,7 @@ def _describe(report: Report, engine: Engine, points: Performance | None, name: 
         if number != "45" or engine.power_turbine
     ]
     report.section("Stations at the design point")
-    report.table(("Station", "Flow [kg/s]", "Total temperature [K]", "Total pressure [kPa]"), rows)
+    report.table(("Station", "Flow [kg/s]", "T [K]", "P [kPa]"), rows, "Total temperatures and pressures.")
 
     running, (output, label, factor) = running_line(engine), _output(engine)
     speed, axis = 100 * running["speed"] / engine.design.speed, "Speed [% of design]"
@@ -161,8 +162,12 @@ def calibration_report(calibration: "Calibration", *, simulated: bool = False) -
     if calibration.unmatched:
         answer += f" No physical engine could match {' or '.join(calibration.unmatched)}."
     report = Report(engine.name, answer, simulated=simulated)
+    report.table(
+        *calibration_rows(calibration),
+        "Held-out errors leave one point out, to first order. Errors are shares of the reading; in thrust, "
+        "power and torque, of the reading and 30% of the largest, added in quadrature.",
+    )
     report.notes([*(f"{name}: {why}" for name, why in calibration.unmatched.items()), *calibration.notes])
-    report.table(*calibration_rows(calibration), "Held-out errors leave one point out, to first order.")
 
     model, channels, charts = run(engine, **measured.inputs), measured.channels, []
     across = thinned(channels.restore(measured.setting, measured.inputs[measured.setting], measured.inputs))
@@ -177,23 +182,30 @@ def calibration_report(calibration: "Calibration", *, simulated: bool = False) -
             chart.add("Engine", x=across, y=fitted, mode="markers", marker={"color": BLUE, "symbol": "cross"})
         )
     report.section("Measured and modelled").charts(*charts)
-    changes = [
-        (f"{knob.section} {knob.key}".replace("_", " "), knob.value_in(calibration.start) or np.nan, value)
-        for knob in knobs_of(engine)
-        if not isinstance(value := knob.value_in(engine), tuple)
-    ]
     report.section("Fitted values", "A value also takes up the error of the probes that measure it.")
-    report.table(("Value", "Given", "Fitted"), changes)
+    report.table(("Value", "Given", "Fitted"), _changes(calibration.start, engine))
     report.section("Columns used").code("\n".join(channels.describe()))
     return _describe(report, engine, model, "Measured points")
+
+
+def _changes(given: Engine, fitted: Engine) -> Iterator[tuple[str, float, float]]:
+    yield "design speed [rpm]", given.design.speed, fitted.design.speed
+    for knob in knobs_of(fitted):
+        # A file may give the size as a thrust or a power, from which the air flow follows.
+        before = given.sized.design[knob.key] if knob.key == "air_flow" else knob.value_in(given)
+        if not isinstance(after := knob.value_in(fitted), tuple):
+            unit = "J/kg" if knob.key == "heating_value" else UNITS.get(knob.key)
+            yield header(f"{knob.section} {knob.key}".replace("_", " "), unit), before, after
 
 
 def diagnosis_report(diagnosis: "Diagnosis", *, simulated: bool = False) -> Report:
     findings = diagnosis.findings
     last = findings[-1]
+    cells = diagnosis.measured.keys[last.group].items()
+    subject = ", ".join(f"{name} {value}".removeprefix("group ") for name, value in cells)
     report = Report(
         f"Health: {diagnosis.engine.name}",
-        f"The estimate for '{last.group}': {last.verdict}.",
+        f"The estimate for {subject}: {last.verdict}.",
         simulated=simulated,
     )
     report.notes(diagnosis.notes)

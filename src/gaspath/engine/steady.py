@@ -1,6 +1,7 @@
 """Steady operating points from arrays in SI units."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.types import Array
 from gaspath.engine.batch import blank_conditions, solve_conditions
 from gaspath.engine.description import LARGEST_HEALTH_CHANGE, Engine
+from gaspath.engine.engine_file import load_engine
 from gaspath.engine.quantities import ambient_of, inputs_of
 from gaspath.engine.records import HEALTH, POINT, SETTINGS
 from gaspath.engine.status import OK, REASONS
@@ -34,6 +36,11 @@ class Performance(Mapping[str, Array]):
     def __len__(self) -> int:
         return len(_NAMES)
 
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {self.ok.sum():,} of {self.ok.size:,} points ok; {', '.join(_NAMES)}>"
+        )
+
     @property
     def ok(self) -> Array:
         return self.points["code"] == OK
@@ -44,7 +51,7 @@ class Performance(Mapping[str, Array]):
         return _REASONS[self.points["code"].astype(int).ravel()].reshape(self.points.shape)
 
 
-def run(engine: Engine, **inputs: ArrayLike) -> Performance:
+def run(engine: Engine | str | Path, **inputs: ArrayLike) -> Performance:
     """Steady points. The inputs are numbers or arrays that broadcast together, in SI and rpm.
 
     Give one power setting: ``fuel_flow``, ``speed``, ``T4``, ``thrust`` or ``shaft_power``. The rest have
@@ -57,12 +64,14 @@ def run(engine: Engine, **inputs: ArrayLike) -> Performance:
     ``turbine_pressure_ratio`` that is held instead: by afterburner fuel if ``nozzle_area`` is given, else by
     the nozzle.
     """
+    engine = load_engine(engine)
     setting, conditions, missing, shape = read_inputs(engine, inputs)
     return Performance(solve_conditions(engine.sized.plants, setting, conditions, missing).reshape(shape))
 
 
-def design_point(engine: Engine) -> Performance:
+def design_point(engine: Engine | str | Path) -> Performance:
     """The design point, unlit."""
+    engine = load_engine(engine)
     design = engine.design
     return run(
         engine, speed=design.speed, altitude=design.altitude, mach=design.mach, delta_isa=design.delta_isa

@@ -10,15 +10,16 @@ import numpy as np
 
 from gaspath.core.errors import GaspathError, choose
 from gaspath.core.types import Array
-from gaspath.engine.channels import Channels, known_as, named_channels
+from gaspath.engine.channels import Channels, named_channels
 from gaspath.engine.description import Engine
 from gaspath.engine.engine_file import load_engine
+from gaspath.engine.headers import PRESSURES, TEMPERATURES, known_as, overlooked
 from gaspath.engine.quantities import OPERATING, UNITS, applies, inputs_of
 from gaspath.engine.records import SETTINGS
 from gaspath.engine.steady import Performance, power_setting, run
 from gaspath.files.names import key, listed
 from gaspath.files.read import as_table
-from gaspath.files.table import Table
+from gaspath.files.table import Table, is_pandas
 
 _RESULTS = ("air_flow", "T3", "P3", "T45", "T5", "T7", "turbine_pressure_ratio", "surge_margin")
 _LAYOUT_INPUTS = {
@@ -28,8 +29,7 @@ _LAYOUT_INPUTS = {
 }
 _DYNAMIC = ("torque", "sensed_speed", "sensed_power_turbine_speed", "sensed_temperature", "sensed_P3")
 _EVERY_INPUT = tuple(dict.fromkeys((*inputs_of("afterburning"), *inputs_of("turboshaft"), "load")))
-_TEMPERATURES = ("delta_isa", "ambient_temperature", "inlet_temperature")
-_ONE_OF = (("altitude", "ambient_pressure"), ("mach",), _TEMPERATURES, SETTINGS, *zip(OPERATING))
+_ONE_OF = (PRESSURES, ("mach",), TEMPERATURES, SETTINGS, *zip(OPERATING))
 _MISSPELT = 0.8
 """How like an input's name an unknown column must be, to be taken for a slip."""
 
@@ -44,7 +44,8 @@ class Results:
 
 def run_table(engine: Engine | str | Path, points: Any, **options: Any) -> Any:
     """``gaspath engine run`` on a path, frame or dict with units in its headers. Gives a frame like it."""
-    return steady_results(load_engine(engine), points, **options).table.to_frame(like=points)
+    frame = steady_results(load_engine(engine), points, **options).table.to_frame(like=points)
+    return frame.set_axis(points.index) if is_pandas(points) else frame
 
 
 def simulate_table(engine: Engine | str | Path, schedule: Any, **options: Any) -> Any:
@@ -194,6 +195,12 @@ def _input_channels(
     except GaspathError as error:
         advice = " Or choose one with --setting." if sum(name in columns for name in SETTINGS) > 1 else ""
         raise GaspathError(f"{table.source}: {error}{advice}") from error
+    unread = [name for name in table.columns if name not in columns.values()]
+    if doubt := overlooked(table, unread, columns):
+        raise GaspathError(
+            f"{table.source}: the engine does not read '{doubt[0]}', which looks like a flight condition. "
+            f"Give that in a column named {' or '.join(doubt[1:])}."
+        )
     return named_channels(table, engine, columns, fuel_density)
 
 

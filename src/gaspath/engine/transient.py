@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from gaspath.engine.batch import blank_points, unknowns_of
 from gaspath.engine.cycle import RADIANS_PER_SECOND
 from gaspath.engine.description import Engine
 from gaspath.engine.dynamics import load_torque, probe_temperature, step_through
+from gaspath.engine.engine_file import load_engine
 from gaspath.engine.records import SETTINGS, STATE, TRANSIENT, Record, new_record
 from gaspath.engine.status import OK
 from gaspath.engine.steady import Performance, power_setting, read_inputs, run
@@ -94,7 +96,7 @@ def _balance_rotor(engine: Engine, load: float, inputs: dict[str, float]) -> dic
 
 
 def simulate(
-    engine: Engine,
+    engine: Engine | str | Path,
     time: ArrayLike,
     *,
     step: float = DEFAULT_STEP,
@@ -108,7 +110,7 @@ def simulate(
     is. Any other power setting asks for its steady fuel flow, within the acceleration and deceleration
     limits. Results come ``every`` so many seconds, by default at each ``step``.
     """
-    times, schedule = _checked_schedule(time, inputs)
+    engine, (times, schedule) = load_engine(engine), _checked_schedule(time, inputs)
     first = {name: float(values[0]) for name, values in schedule.items()}
     setting = power_setting(engine, {name: 0 for name in first if name != "load"})
     stride, rows = _plan(times[-1] - times[0], step, every)
@@ -137,7 +139,9 @@ def simulate(
 
 
 def _checked_schedule(time: ArrayLike, inputs: Mapping[str, ArrayLike]) -> tuple[Array, dict[str, Array]]:
-    times = np.asarray(time, float)
+    given = np.asarray(time)
+    given = given - given[:1] if given.dtype.kind == "M" else given
+    times = given / np.timedelta64(1, "s") if given.dtype.kind == "m" else given.astype(float)
     if times.ndim != 1 or len(times) < 2 or not (np.diff(times) >= 0).all() or not times[-1] > times[0]:
         raise GaspathError("A schedule needs two or more times, which never go back.")
     schedule = {}
