@@ -9,6 +9,7 @@ import pytest
 from gaspath import GaspathError, deck
 from gaspath.deck.envelope import Envelope
 from gaspath.deck.grid import round_levels
+from gaspath.files.read import as_table
 
 
 def test_the_envelope_leaves_out_untested_corners_and_holes():
@@ -118,3 +119,29 @@ def test_a_carpets_levels_are_few_round_and_within_range(seed):
     assert 2 <= len(levels) <= 7
     assert low - 0.021 * span < levels[0] < levels[-1] < low + 1.021 * span
     assert [float(f"{level:.3g}") for level in np.diff(levels)] == pytest.approx(np.diff(levels))
+
+
+def test_a_unit_in_an_option_s_name_is_converted(fitted):
+    table = deck.tabulate(fitted, {"Alt [m]": "3048 6096", "mach": 0.4, "throttle": 0.7})
+    assert table["altitude [ft]"].to_list() == pytest.approx([10_000, 20_000])
+    point = table[:, :3]
+    widths = [
+        fitted.predict(point, uncertainty=stated)["thrust_high [lbf]"].to_list()
+        for stated in ({"altitude [km]": 0.3048}, {"altitude": 1000})
+    ]
+    assert widths[0] == pytest.approx(widths[1])
+    with pytest.raises(GaspathError, match="throttle has no unit"):
+        deck.tabulate(fitted, {"throttle [%]": 70})
+
+
+def test_a_prediction_says_what_it_could_not_convert_or_use(fitted):
+    asked = {"altitude [ft]": [0], "mach": [0.2], "throttle [%]": [70], "delta_isa [K]": [30]}
+    notes = " ".join(fitted.predict_table(as_table(asked)).notes)
+    assert "no unit for 'throttle'" in notes
+    assert "'delta_isa' is not an input" in notes
+
+
+def test_a_frame_s_labels_may_be_numbers():
+    frame = pd.DataFrame(np.linspace(1, 2, 9)[:, None] ** [1, 2])
+    square = deck.fit(frame, frame.columns[:1], 1)
+    assert square.predict(pd.DataFrame([[1.3]]))["1"][0] == pytest.approx(1.69, rel=1e-3)

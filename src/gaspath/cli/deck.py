@@ -183,7 +183,7 @@ def table(
     model: options.Model,
     output: options.TableOutput = None,
     grid: Annotated[
-        str | None, typer.Option(help="Levels in the deck's units: 'altitude=0:10000:6,mach=0 0.4 0.8'.")
+        str | None, typer.Option(help="Levels by input: 'altitude [ft]=0:10000:6,mach=0 0.4 0.8'.")
     ] = None,
     aviary: Annotated[bool, typer.Option("--aviary", help="Write an engine deck for NASA's Aviary.")] = False,
     extrapolate: Annotated[
@@ -192,10 +192,10 @@ def table(
     level: options.Level = 0.95,
 ) -> None:
     """Write the deck as a table on a grid, plain or for NASA's Aviary."""
-    from gaspath.deck.grid import grid_table, parse_levels, write_aviary
+    from gaspath.deck.grid import grid_table, write_aviary
 
     deck = _open(model, output)
-    levels = {name: parse_levels(name, text) for name, text in pairs(grid, "--grid").items()}
+    levels = pairs(grid, "--grid")
     if not aviary:
         deliver(grid_table(deck, levels, extrapolate, level), output)
     elif output is None or output.suffix.lower() != ".csv":

@@ -35,6 +35,10 @@ class Comparison:
     seconds: dict[str, float]
     protocol: str
 
+    def __repr__(self) -> str:
+        best = ", ".join(f"{self.best(name)} for {name}" for name in next(iter(self.scores.values())))
+        return f"<Comparison of {', '.join(self.scores)}: the least RMSE is that of {best}>"
+
     def best(self, output: str) -> str:
         return min(self.scores, key=lambda method: self.scores[method][output]["rmse"])
 
@@ -49,7 +53,7 @@ def compare(
     inputs: Sequence[str] | str,
     outputs: Sequence[str] | str,
     *,
-    methods: Sequence[str] = METHODS,
+    methods: Sequence[str] | str = METHODS,
     test: Any = None,
     engine: Engine | str | Path | None = None,
     mapping: Mapping[str, str] | None = None,
@@ -65,7 +69,7 @@ def compare(
     An ``engine`` adds the method ``auto+engine``.
     """
     check_level(level)
-    chosen = {choose("method", method, METHODS) for method in methods}
+    chosen = {choose("method", method, METHODS) for method in as_names(methods)}
     if not chosen:
         raise GaspathError(f"Name at least one method out of {', '.join(METHODS)}.")
     points, start = read_with_engine(

@@ -12,6 +12,7 @@ from gaspath.deck import lssvm
 from gaspath.deck.auto import RETUNED_ROWS, fit_auto, fit_blend
 from gaspath.deck.candidates import Readings
 from gaspath.deck.folds import SCORING_FOLDS, assign_folds, set_points
+from gaspath.deck.outputs import fitting_threads
 from gaspath.deck.similarity import views
 from gaspath.files.model_file import Column
 from gaspath.files.names import split_header
@@ -26,7 +27,9 @@ class _Regressor(RegressorMixin, BaseEstimator):
         x, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64, ensure_min_samples=2)
         groups = set_points(x)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        self.model_ = self._fit(x, y.astype(np.float64), groups if groups.any() else np.arange(len(y)), seed)
+        groups = groups if groups.any() else np.arange(len(y))
+        with fitting_threads(len(y)):
+            self.model_ = self._fit(x, y.astype(np.float64), groups, seed)
         return self
 
     def predict(self, X: Any) -> Array:

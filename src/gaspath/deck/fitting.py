@@ -65,7 +65,8 @@ def fit(
 
 
 def as_names(names: Sequence[str] | str) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    """One label or several, as text."""
+    return [str(name) for name in ([names] if np.isscalar(names) else names)]
 
 
 def fit_points(points: BenchPoints, method: str, *, screen: bool, seed: int) -> tuple[Deck, BenchPoints]:
@@ -73,7 +74,7 @@ def fit_points(points: BenchPoints, method: str, *, screen: bool, seed: int) -> 
     groups, folds = scoring_folds(points, seed)
     outputs, left_out, notes = [], list(points.left_out), list(points.notes)
     cleaned = replace(points, values=points.values.copy())
-    with fitting_threads(points):
+    with fitting_threads(len(points)):
         for index in range(len(points.outputs)):
             if method == "auto":
                 output, suspects = auto_output(points, index, folds, screen, seed)

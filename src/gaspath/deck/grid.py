@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.deck.model import Deck
-from gaspath.deck.points import table_of
-from gaspath.deck.similarity import find_altitude, find_mach, named
+from gaspath.deck.points import column_named, table_of
+from gaspath.deck.similarity import find_altitude, find_mach, is_delta_isa, named
 from gaspath.files.model_file import Column
-from gaspath.files.names import matching
 from gaspath.files.output import replacing
 from gaspath.files.table import Table
-from gaspath.files.units import convert, kind
+from gaspath.files.units import convert, convert_difference, kind
 
 MOST_GRID_POINTS = 2_000_000
 _MOST_TESTED_LEVELS, _STEPS, _DEFAULT_POINTS = 20, 8, 20_000
@@ -50,8 +49,9 @@ Grid = Mapping[str, ArrayLike] | None
 def tabulate(deck: Deck, grid: Grid = None, *, extrapolate: bool = False, level: float = 0.95) -> Any:
     """The deck's predictions at every combination of the inputs' levels, as a Polars frame.
 
-    ``grid`` gives levels by input, in the deck's units. Other inputs get the levels that were tested, or
-    round steps. Points outside the envelope are left out, unless ``extrapolate``.
+    ``grid`` gives levels by input, in the deck's units or as in ``{"altitude [ft]": [0, 5000]}``. Other
+    inputs get the levels that were tested, or round steps.
+    Points outside the envelope are left out, unless ``extrapolate``.
     """
     return grid_table(deck, grid, extrapolate, level).to_frame()
 
@@ -122,7 +122,7 @@ def write_aviary(
     return tuple(notes)
 
 
-def parse_levels(name: str, text: str) -> Array:
+def _parse_levels(name: str, text: str) -> Array:
     """Levels typed as 'first:last:count' or as values between spaces."""
     try:
         if ":" not in text:
@@ -135,21 +135,24 @@ def parse_levels(name: str, text: str) -> Array:
         raise
     except ValueError as error:
         raise GaspathError(
-            f"--grid: '{name}={text}' is not like '{name}=0:10:6' or '{name}=0 2 5'."
+            f"--grid: '{name}={text}' is not like '{name}=0:10:6' or '{name}=0 2 5'. "
+            "A unit goes with the name, as in 'altitude [ft]=0 5000'."
         ) from error
 
 
 def _levels(deck: Deck, grid: Grid) -> list[Array]:
-    names = [column.name for column in deck.inputs]
     given = {}
     for name, values in (grid or {}).items():
-        found, levels = matching(name, names), np.unique(np.asarray(values, float))
-        if len(found) != 1:
-            raise GaspathError(f"--grid: the deck has no input '{name}'. {did_you_mean(name, names)}")
+        column, unit = column_named(name, deck.inputs, "--grid")
+        levels = np.unique(
+            _parse_levels(name, values) if isinstance(values, str) else np.asarray(values, float)
+        )
         if not len(levels) or not np.isfinite(levels).all():
             raise GaspathError(f"--grid: give {name} at least one level, and only finite ones.")
-        given[found[0]] = levels
-    affordable = max(2, int(_DEFAULT_POINTS ** (1 / len(names))))
+        if unit and column.unit:
+            levels = (convert_difference if is_delta_isa(column) else convert)(levels, unit, column.unit)
+        given[column.name] = levels
+    affordable = max(2, int(_DEFAULT_POINTS ** (1 / len(deck.inputs))))
     grid_levels = []
     for column, values in zip(deck.inputs, deck.outputs[0].validation.x.T, strict=True):
         tested = np.unique([*values, column.low, column.high])

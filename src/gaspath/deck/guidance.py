@@ -53,7 +53,7 @@ def guide(deck: Deck, points: BenchPoints, start: EnginePrior, *, screen: bool, 
     """Add to ``auto``'s deck of ``points`` a second model of each output that the engine gives."""
     folds = scoring_folds(points, seed)[1]
     outputs, left_out = list(deck.outputs), list(deck.left_out)
-    with fitting_threads(points):
+    with fitting_threads(len(points)):
         prior, notes = start.calibrated(points)
         values, without_fold = prior.values(points.inputs, points.x), _without_folds(start, points, folds)
         rates = untested_rates(points.inputs, prior.channels.columns.values())

@@ -17,7 +17,7 @@ from gaspath.deck.prior import EnginePrior
 from gaspath.deck.process import Blend
 from gaspath.deck.published import Published
 from gaspath.deck.scores import Validation
-from gaspath.deck.similarity import find_altitude, find_mach
+from gaspath.deck.similarity import find_altitude, find_delta_isa, find_mach
 from gaspath.deck.uncertainty import Tolerance, parse_tolerances
 from gaspath.files.model_file import Column, ModelCard, ModelFile, write_model
 from gaspath.files.read import as_table
@@ -183,7 +183,7 @@ class Deck:
         given = [
             Column(name, "input", table.unit(name)) for name in table.numeric_columns if name not in used
         ]
-        for find in (find_altitude, find_mach):
+        for find in (find_altitude, find_mach, find_delta_isa):
             if (index := find(given)) is not None and find(self.inputs) is None:
                 yield f"'{given[index].name}' is not an input of this deck, and is ignored"
 

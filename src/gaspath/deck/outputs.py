@@ -28,9 +28,9 @@ def scoring_folds(points: BenchPoints, seed: int) -> tuple[Array, Array]:
     return groups, assign_folds(groups, SCORING_FOLDS, seed)
 
 
-def fitting_threads(points: BenchPoints) -> AbstractContextManager[Any]:
+def fitting_threads(rows: int) -> AbstractContextManager[Any]:
     """Threads slow the many small factorisations, and help only the few large ones."""
-    return threadpool_limits(1 if len(points) <= MOST_SCORED else None, "blas")
+    return threadpool_limits(1 if rows <= MOST_SCORED else None, "blas")
 
 
 def auto_output(

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gaspath.core.errors import GaspathError
+from gaspath.core.errors import GaspathError, did_you_mean
 from gaspath.core.types import Array
 from gaspath.deck.folds import set_points
 from gaspath.deck.logs import steady_rows
 from gaspath.files.model_file import Column
+from gaspath.files.names import key, matching, split_header
 from gaspath.files.table import Table
 from gaspath.learning.steady import SteadyPoints
 
@@ -88,11 +89,26 @@ def read_columns(table: Table, columns: Sequence[Column]) -> Array:
 
 
 def unit_notes(table: Table, columns: Sequence[Column]) -> list[str]:
+    """A note for each column that has a unit on one side only, and so cannot be converted."""
     return [
         f"{table.source} gives no unit for '{column.name}': it is taken to be in {column.unit}"
+        if column.unit
+        else f"the deck has no unit for '{column.name}': it is taken to be in {table.unit(column.name)}"
         for column in columns
-        if column.unit and not table.unit(column.name)
+        if bool(column.unit) != bool(table.unit(column.name))
     ]
+
+
+def column_named(name: str, columns: Sequence[Column], option: str) -> tuple[Column, str | None]:
+    """The column that an option names, and the unit in a name such as 'altitude [ft]'."""
+    by_name = {column.name: column for column in columns}
+    found = matching(name, by_name)
+    if len(found) != 1:
+        raise GaspathError(f"{option}: the deck has no column '{name}'. {did_you_mean(str(name), by_name)}")
+    column, unit = by_name[found[0]], None if key(str(name)) == key(found[0]) else split_header(str(name))[1]
+    if unit and not column.unit:
+        raise GaspathError(f"{option}: {column.name} has no unit in this deck, so leave out '{unit}'.")
+    return column, unit
 
 
 def row_ranges(table: Table, rows: Array) -> str:

@@ -24,7 +24,8 @@ _MOST_CARPETS, _MOST_FACTS, _MOST_FITTED = 6, 2, 500
 
 def write_report(deck: Deck, path: str | Path) -> Path:
     """One HTML page on how good the deck is, what it left out, and what it predicts."""
-    errors = " and ".join(_typical_error(output) for output in deck.outputs)
+    *others, last = map(_typical_error, deck.outputs)
+    errors = f"{', '.join(others)} and {last}" if others else last
     answer = f"At set points that it has not seen, this deck is typically out by {errors}."
     report = Report("Performance deck", answer, simulated=deck.simulated)
     facts = {"method": deck.method + (" with engine" if deck.prior else ""), "points": deck.points}

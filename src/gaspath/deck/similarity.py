@@ -51,6 +51,10 @@ def find_mach(inputs: Sequence[Column]) -> int | None:
     return _find(inputs, _MACH, "ratio")
 
 
+def find_delta_isa(inputs: Sequence[Column]) -> int | None:
+    return next((index for index, column in enumerate(inputs) if is_delta_isa(column)), None)
+
+
 def _find(inputs: Sequence[Column], pattern: re.Pattern[str], measures: str) -> int | None:
     """The first input with such a name, unless its unit makes it something else, as in 'm [kg/s]'."""
     fits = (named(pattern, column.name) and kind(column.unit) in (None, measures) for column in inputs)

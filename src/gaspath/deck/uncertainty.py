@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaspath.core.errors import GaspathError, did_you_mean
+from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
+from gaspath.deck.points import column_named
 from gaspath.files.model_file import Column
-from gaspath.files.names import matching
 from gaspath.files.units import convert_difference
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
@@ -31,32 +31,28 @@ class Tolerance:
 
 def parse_tolerances(stated: Mapping[str, str | float], columns: Sequence[Column]) -> dict[str, Tolerance]:
     """Tolerances by the deck's column names, in the deck's units."""
-    by_name = {column.name: column for column in columns}
     tolerances = {}
     for name, text in stated.items():
-        found = matching(name, list(by_name))
-        if len(found) != 1:
-            raise GaspathError(
-                f"--uncertainty: the deck has no column '{name}'. {did_you_mean(name, by_name)}"
-            )
-        tolerances[found[0]] = _parse(str(text).strip(), by_name[found[0]])
+        column, unit = column_named(name, columns, "--uncertainty")
+        tolerances[column.name] = _parse(str(text).strip(), column, unit)
     return tolerances
 
 
-def _parse(text: str, column: Column) -> Tolerance:
+def _parse(text: str, column: Column, named_unit: str | None) -> Tolerance:
     statement = _STATEMENT.fullmatch(text)
     if not statement:
         raise GaspathError(
             f"--uncertainty: '{text}' for {column.name} is not like '30 m', '0.01', '1%' or '0.1% FS'."
         )
     size, unit = float(statement[1]), statement[2]
-    if not unit:
+    if not unit and not named_unit:
         return Tolerance(absolute=size)
     if unit == "%":
         return Tolerance(relative=size / 100)
     if scale := _OF_SCALE.fullmatch(unit):
         largest = max(abs(column.low or 0.0), abs(column.high or 0.0))
         return Tolerance(absolute=size / 100 * (largest if scale[1] else float(scale[2])))
+    unit = unit or named_unit or ""
     if not column.unit:
         raise GaspathError(f"--uncertainty: {column.name} has no unit in this deck, so leave out '{unit}'.")
     try:
