@@ -218,3 +218,14 @@ def test_an_interval_holds_a_loss_that_the_sensors_are_too_noisy_to_show():
     burner = finding.causes.index("burner_efficiency")
     assert finding.probability[burner] < 0.5
     assert finding.low[burner] < -0.02
+
+
+def test_torque_in_per_cent_keeps_its_scale_through_a_calibration(tmp_path):
+    speeds = np.linspace(16_500, 19_400, 8)
+    true = run(replace(SHAFT, design=replace(SHAFT.design, shaft_power=1.5e6, T4=1190)), speed=speeds)
+    rated_torque = 1.64e6 / (15_000 * np.pi / 30)
+    readings = {"Ng [%]": speeds / 195, "Torque [%]": 100 * true["torque"] / rated_torque}
+    readings |= {"FF [kg/s]": true["fuel_flow"], "ITT [K]": true["T45"], "P3 [Pa]": true["P3"]}
+    found = diagnose(write_engine(calibrate(SHAFT, readings).engine, tmp_path / "mine.toml"), readings)
+    assert found.measured.readings["torque"] == pytest.approx(true["torque"], rel=1e-4)
+    assert found.findings[0].verdict == "no change found"

@@ -26,6 +26,7 @@ from gaspath.files.units import convert, convert_difference, kind, same_unit
         (1, "FEET", "m", 0.3048),
         (1, "µm", "mm", 0.001),
         (1, "lb", "N", 4.448222),
+        (1, "kg", "N", 9.80665),
         (1, "shp", "W", 745.6999),
         (1, "RPM", "rad/s", 0.1047198),
         (60, "1/min", "Hz", 1),

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from gaspath.core.types import Array
+from gaspath.engine.channels import design_value
 from gaspath.engine.description import Baseline, Engine
 from gaspath.engine.measured import Measurements
 from gaspath.engine.steady import run
@@ -52,6 +53,10 @@ def fit_baseline(
         for name in optimism
         if (known := np.isfinite(errors[name])).any()
     }
+    # The fit moves the design point, but not what an instrument calls 100%.
+    moved = {
+        name: value for name, value in measured.channels.rated.items() if value != design_value(engine, name)
+    }
     return Baseline(
         setting=measured.setting,
         points=int(model.ok.sum()),
@@ -63,6 +68,8 @@ def fit_baseline(
             for name, (_, scatter) in curves.items()
         ),
         offsets=tuple(tuple(np.round(terms, 5).tolist()) for terms, _ in curves.values()),
+        in_percent=tuple(moved),
+        hundred_percent=tuple(float(f"{value:.6g}") for value in moved.values()),
     )
 
 

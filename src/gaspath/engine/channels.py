@@ -31,7 +31,11 @@ class Channels:
 
     def describe(self) -> list[str]:
         """The mapping, a line for each quantity."""
-        return [f"{name} = {header(column, self.units[name])}" for name, column in self.columns.items()]
+        scales = {name: f", with 100% as {value:,.6g} {UNITS[name]}" for name, value in self.rated.items()}
+        return [
+            f"{name} = {header(column, self.units[name])}{scales.get(name, '')}"
+            for name, column in self.columns.items()
+        ]
 
     def read(self, table: Table, names: Iterable[str] | None = None) -> dict[str, Array]:
         """These quantities (by default all) in the model's units. Gauge pressures become absolute."""
@@ -92,14 +96,19 @@ class Channels:
 def named_channels(
     table: Table, engine: Engine, columns: dict[str, str], fuel_density: float | None
 ) -> Channels:
-    """Channels for ``columns``, with the table's units. Per cent counts from the design point."""
+    """Channels for ``columns``, with the table's units.
+
+    Per cent counts from the design point, or as it did when the engine was calibrated.
+    """
     if fuel_density is not None and not _FUEL_DENSITIES[0] <= fuel_density <= _FUEL_DENSITIES[1]:
         raise GaspathError(
             f"--fuel-density is in kg/m³, about 800 for kerosene, and cannot be {fuel_density:g}."
         )
     units = {name: _unit(table, column) for name, column in columns.items()}
     in_percent = [name for name, unit in units.items() if unit and same_unit(unit, "%") and UNITS[name]]
-    rated = {name: value for name in in_percent if (value := _rated(engine, name))}
+    baseline = engine.baseline
+    kept = dict(zip(baseline.in_percent, baseline.hundred_percent, strict=True)) if baseline else {}
+    rated = {name: value for name in in_percent if (value := kept.get(name) or design_value(engine, name))}
     return Channels(columns, units, fuel_density, rated)
 
 
@@ -107,7 +116,8 @@ def _unit(table: Table, column: str) -> str | None:
     return table.unit(column) or ("rpm" if key(column) == "rpm" else None)
 
 
-def _rated(engine: Engine, name: str) -> float | None:
+def design_value(engine: Engine, name: str) -> float | None:
+    """What 100% of a quantity is, if it has such a value."""
     if name == "power_turbine_speed" and engine.power_turbine:
         return engine.power_turbine.speed
     if name == "afterburner_fuel_flow" and engine.afterburner:

@@ -208,9 +208,13 @@ class Baseline(Section):
     offsets: tuple[tuple[float, ...], ...] = _entry(
         "model over reading, less 1: terms in rising powers of speed less 1", (), -1e9, 1e9
     )
+    in_percent: tuple[str, ...] = _entry("channels whose 100% is not this engine's design value", ())
+    hundred_percent: tuple[float, ...] = _entry("what it is for each, in SI and rpm", (), 1e-9, 1e9)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if len(self.in_percent) != len(self.hundred_percent):
+            raise GaspathError("hundred_percent needs an entry for each of in_percent")
         if not len(self.channels) == len(self.scatter) == len(self.offsets):
             raise GaspathError("scatter and offsets need an entry for each of the channels")
 

@@ -124,5 +124,5 @@ def _fits(unit: str, name: str) -> bool:
     return (
         wanted is None
         or kind(unit) in (wanted, also.get(wanted, wanted))
-        or (name, key(unit)) == ("thrust", "lb")
+        or (name, kind(unit)) == ("thrust", "mass")
     )

@@ -81,12 +81,13 @@ def design_point(engine: Engine | str | Path) -> Performance:
 def power_setting(engine: Engine, inputs: Mapping[str, object]) -> str:
     """The one power setting among ``inputs``, after checking that all of them suit the engine."""
     allowed = inputs_of(engine.layout)
+    settings = [name for name in SETTINGS if name in inputs]
     for name in inputs:
-        if name not in allowed:
+        # Several settings are the mark of a table of results, whose other columns are then no slips.
+        if name not in allowed and len(settings) < 2:
             raise GaspathError(
                 f"The {engine.layout} engine has no input '{name}'. {did_you_mean(name, allowed)}"
             )
-    settings = [name for name in SETTINGS if name in inputs]
     if len(settings) != 1:
         choices = ", ".join(name for name in SETTINGS if name in allowed)
         raise GaspathError(

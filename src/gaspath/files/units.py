@@ -35,8 +35,8 @@ _KINDS = {
     "voltage": "V",
     "cycles": "cycle",
 }
-_POUND = Unit((("lb", 1),))
-_POUND_FORCE = Unit((("lbf", 1),))
+# A thrust stand's 'lb' and 'kg' are forces.
+_WEIGHTS = {Unit(((mass, 1),)): Unit(((f"{mass}f", 1),)) for mass in ("lb", "kg")}
 # Chains of exact definitions pick up rounding in the last digit: a foot must be 0.3048 m.
 _FACTOR_DIGITS = 15
 
@@ -99,7 +99,7 @@ def _scale_and_offset(source: str, target: str, difference: bool) -> tuple[float
             "by the ambient pressure."
         )
     if "force" in (kind(source), kind(target)):
-        start, end = (_POUND_FORCE if unit == _POUND else unit for unit in (start, end))
+        start, end = _WEIGHTS.get(start, start), _WEIGHTS.get(end, end)
     steps = _in_pint(start), _in_pint(end)
     zeros = (0.0, 0.0) if difference else (_zero(start), _zero(end))
     interval = start.difference or end.difference
