@@ -170,6 +170,15 @@ def test_a_unit_that_the_fit_did_not_know_is_pointed_out(fitted, flight):
         fitted().correct(log)
 
 
+def test_an_empty_input_and_one_in_another_unit_are_named(fitted, flight):
+    log = flight(PT=np.nan, TAT=273.15)
+    table = replay(fitted(), log).table
+    assert table.frame["predicted"].is_between(0, 700).all()
+    assert "the table has no value of PT." in table.notes
+    assert any("far from the fit in TAT (about 2" in note for note in table.notes)
+    assert not any("far from" in note for note in replay(fitted(), flight()).table.notes)
+
+
 def test_the_fit_remembers_which_headers_were_wrong(flight):
     def recorded(seed, unit="DEG"):
         log = flight(seed)

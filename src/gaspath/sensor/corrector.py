@@ -126,7 +126,7 @@ class Corrector:
         for code, holds in findings.items():
             finding = xp.where(holds, code.value, finding)
         return {
-            "predicted": predicted,
+            "predicted": xp.where(input_failed, regime.typical, predicted),
             "corrected": measured - drift,
             "conservative": measured - xp.minimum(drift, 0.0),
             "drift": drift,

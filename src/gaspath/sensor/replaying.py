@@ -24,6 +24,8 @@ _STATUS_BY_FINDING = pl.Series([finding.status for finding in Finding])
 _EVENT_GAP = 0.02
 # Samples this many times faster than in training suggest another unit of time, unless there are few.
 _MOST_FASTER, _FEW_SAMPLES = 50, 8
+# A value is far from the training range at this many of its widths from its middle.
+_FAR = 0.6
 
 
 @dataclass(frozen=True)
@@ -155,13 +157,32 @@ def _check_rate(table: Table, model: SensorModel, log: Log) -> list[str]:
     return [f"{found}, so expect false findings. Fit on logs like it."]
 
 
+def _stray_columns(table: Table, model: SensorModel, log: Log) -> list[str]:
+    """Notes that name the columns which are empty, or mostly far from all that the fit saw."""
+    values = dict(zip(model.channels.column_units, log.values.T, strict=True))
+    empty, far = [], []
+    for column in model.card.columns:
+        low, high = column.low or 0.0, column.high or 0.0
+        for name in dict.fromkeys(model.channels.spelled(column.name)):
+            known = values[name][np.isfinite(values[name])]
+            if not len(known):
+                empty.append(name)
+            elif np.mean(np.abs(known - (low + high) / 2) > _FAR * (high - low)) > 0.5:
+                far.append(f"{name} (about {np.median(known):.4g}, against {low:.4g} to {high:.4g})")
+    notes = [f"{table.source} has no value of {', '.join(empty)}."] if empty else []
+    if far:
+        notes.append(
+            f"{table.source} is far from the fit in {', '.join(far)}. Check the sensor and the unit."
+        )
+    return notes
+
+
 def _notes(table: Table, model: SensorModel, log: Log, batch: Batch) -> list[str]:
     notes = []
     if len(log.rows) < len(table):
         notes.append(f"{table.source}: left out {len(table) - len(log.rows):,} rows that have no time.")
-    if not batch.due.any():
-        notes.append(f"{table.source} has no reading of {model.channels.target}.")
-    elif np.mean(batch.values["finding"][batch.due] == Finding.UNFAMILIAR) > 0.5:
+    notes += _stray_columns(table, model, log)
+    if batch.due.any() and np.mean(batch.values["finding"][batch.due] == Finding.UNFAMILIAR) > 0.5:
         notes.append(
             f"Most of {table.source} is outside the training envelope, where the drift is held. "
             "Check its units, or fit on flights like it."
