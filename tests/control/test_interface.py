@@ -114,6 +114,11 @@ def test_an_impossibly_low_reading_leaves_the_fuel_alone(governor, recorded, nam
     assert governor.step(state, steady | {name: value})[1].fuel == pytest.approx(first.fuel, rel=0.02)
 
 
+def test_step_takes_a_row_of_a_pandas_frame(governor, recorded):
+    row = pd.DataFrame(recorded["tunable"].readings, columns=READING_NAMES).iloc[0]
+    assert governor.step(governor.init(), row)[1].fuel == pytest.approx(row["fuel_flow"])
+
+
 def test_step_names_a_missing_or_misspelt_reading(governor):
     with pytest.raises(GaspathError, match="lack turbine_speed"):
         governor.step(governor.init(), {"torque": 50})

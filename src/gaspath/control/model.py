@@ -109,7 +109,7 @@ class Governor:
 
         ``readings`` holds each name in ``tuned.readings``, in ``READING_UNITS``. NaN marks a failed sensor.
         """
-        if unknown := readings.keys() - READING_UNITS:
+        if unknown := dict(readings).keys() - READING_UNITS:
             name = min(unknown)
             raise GaspathError(f"There is no reading '{name}'. {did_you_mean(name, READING_NAMES)}")
         if missing := [name for name in self.tuned.readings if name not in readings]:

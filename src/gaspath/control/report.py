@@ -83,7 +83,8 @@ def _margins(report: Report, evidence: Evidence) -> None:
     report.section(
         "Margins",
         "The worst of the loop opened at the fuel command, the speed signal and the gas-generator sensor, "
-        "over every slope that the neurons can have. Crosses are at 3,000 m.",
+        "over every slope that the neurons can have."
+        + (" Crosses are at 3,000 m." if loop.survey.high_points else ""),
     )
     loads = np.array([point.trim.load for point in loop.trims])
     high = np.array([point.trim.altitude > 0 for point in loop.trims])
