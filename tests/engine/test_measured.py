@@ -229,3 +229,16 @@ def test_torque_in_per_cent_keeps_its_scale_through_a_calibration(tmp_path):
     found = diagnose(write_engine(calibrate(SHAFT, readings).engine, tmp_path / "mine.toml"), readings)
     assert found.measured.readings["torque"] == pytest.approx(true["torque"], rel=1e-4)
     assert found.findings[0].verdict == "no change found"
+
+
+def test_a_dropout_is_left_out_and_a_wrong_unit_is_measured_against_the_other_channels():
+    speeds = np.linspace(60e3, 85e3, 10)
+    true = run(JET, speed=speeds)
+    readings = {
+        f"{name} [{UNITS[name]}]": true[name].copy() for name in ("speed", "fuel_flow", "thrust", "T3")
+    }
+    readings["T3 [K]"][4] = -999
+    fit = calibrate(JET, readings | {"P3 [Pa]": true["P3"], "T5 [K]": true["T5"] / 2})
+    assert "'T3' that are far from the rest: -999" in fit.notes[-1]
+    assert max(fit.held_out_errors["T3"], *fit.engine.baseline.scatter) < 0.005
+    assert [float(word) for word in fit.unmatched["T5"].split()[2:5:2]] == pytest.approx([0.5, 0.5], abs=0.02)

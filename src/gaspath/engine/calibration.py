@@ -1,5 +1,6 @@
 """Calibrating an engine to measured runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from gaspath.engine.description import Engine
 from gaspath.engine.engine_file import load_engine
 from gaspath.engine.fitting import fit_engine
 from gaspath.engine.measured import Measurements, read_measurements
-from gaspath.engine.steady import run
+from gaspath.engine.steady import Performance, run
 from gaspath.engine.tuning import rounded, with_bends_held, with_knobs_for
+from gaspath.files.names import listed
 
 _MOST_POINTS = 300
 """Some thirty values are fitted, so an even sample of this many points fixes them."""
@@ -23,6 +25,8 @@ _UNMATCHED, _UNMATCHED_FLOW = 0.05, 0.12
 """Typical relative errors beyond any sensor's: for temperatures and pressures, and for flows and forces."""
 _HOPELESS = 4.0
 """A fit whose last channel is this many times further out is refused."""
+_WILD_TIMES, _WILD_SHARE = 10.0, 0.1
+"""A reading is wild if its error is this many times its channel's typical error, and over this share."""
 _UNLIKE = 0.4
 """An engine whose flows are this far out (as a logarithm) is first scaled to the data."""
 _EXTENSIVE = ("fuel_flow", "shaft_power", "thrust", "air_flow")
@@ -57,9 +61,10 @@ def calibrate(engine: Engine | str | Path, data: Any, **options: Any) -> Calibra
     measured = data if isinstance(data, Measurements) else read_measurements(given, data, **options)
     order = np.argsort(measured.inputs[measured.setting], kind="stable")
     spread = np.unique(np.linspace(0, len(order) - 1, _MOST_POINTS).round().astype(int))
-    sample = measured.take(np.sort(order[spread]))
+    sampled = np.sort(order[spread])
+    sample = measured.take(sampled)
     start = _scaled_to(given, sample)
-    unmatched: dict[str, str] = {}
+    left_out: list[str] = []
     while True:
         fit = fit_engine(with_knobs_for(start, sample), sample)
         if np.isnan(fit.errors).all():
@@ -75,8 +80,8 @@ def calibrate(engine: Engine | str | Path, data: Any, **options: Any) -> Calibra
         worst = max(excess, key=excess.__getitem__)
         if excess[worst] <= 1 or len(typical) == 1:
             break
-        unmatched[worst] = _why_unmatched(fit.engine, sample, worst)
-        sample = sample.without(unmatched)
+        left_out.append(worst)
+        sample = sample.without(left_out)
     if excess[worst] > _HOPELESS:
         raise GaspathError(
             f"No engine like '{given.name}' matches any channel: {worst} is typically {typical[worst]:.0%} "
@@ -86,6 +91,8 @@ def calibrate(engine: Engine | str | Path, data: Any, **options: Any) -> Calibra
     held = with_bends_held(fit.engine, run(fit.engine, **measured.inputs))
     fitted = _with_dynamics_scaled(rounded(held), given)
     model = run(fitted, **measured.inputs)
+    unmatched = {name: _why_unmatched(model[name], measured.readings[name]) for name in left_out}
+    measured = _without_wild_readings(measured, model, typical)
     notes = list(measured.notes)
     if excess[worst] > 1:
         notes.append(
@@ -95,10 +102,13 @@ def calibrate(engine: Engine | str | Path, data: Any, **options: Any) -> Calibra
         reason = model.status[~model.ok][0]
         notes.append(f"the calibrated engine cannot reach {np.sum(~model.ok)} of the points ({reason})")
     errors = dict(zip(measured.readings, map(_rms, measured.errors(model).T), strict=True))
-    held_out = dict(zip(sample.readings, map(_rms, fit.held_out_errors.T), strict=True))
+    kept = np.isfinite(np.column_stack([measured.readings[name][sampled] for name in sample.readings]))
+    held_out = dict(
+        zip(sample.readings, map(_rms, np.where(kept, fit.held_out_errors, np.nan).T), strict=True)
+    )
     optimism = {
         name: held_out[name] / max(_rms(own), 1e-12)
-        for name, own in zip(sample.readings, fit.errors.T, strict=True)
+        for name, own in zip(sample.readings, np.where(kept, fit.errors, np.nan).T, strict=True)
         if np.isfinite(own).any()
     }
     baseline = fit_baseline(fitted, measured, optimism, tuple(unmatched))
@@ -118,12 +128,30 @@ def _typical(errors: Array) -> float:
     return float(np.quantile(np.abs(known), 0.68)) if len(known) else 0.0
 
 
-def _why_unmatched(engine: Engine, measured: Measurements, name: str) -> str:
-    model, readings = run(engine, **measured.inputs)[name], measured.readings[name]
+def _without_wild_readings(
+    measured: Measurements, model: Performance, typical: Mapping[str, float]
+) -> Measurements:
+    """The fit shrugs off a dropout such as -999, but the errors and the baseline would not."""
+    readings, notes = dict(measured.readings), list(measured.notes)
+    for name, errors in zip(measured.readings, measured.errors(model).T, strict=True):
+        wild = np.abs(errors) > max(_WILD_TIMES * typical.get(name, np.inf), _WILD_SHARE)
+        if wild.any():
+            shown = measured.channels.restore(name, readings[name], measured.inputs)[wild]
+            notes.append(
+                f"left out readings of '{measured.channels.columns[name]}' that are far from the rest: "
+                f"{listed([f'{value:.6g}' for value in shown])}"
+            )
+            readings[name] = np.where(wild, np.nan, readings[name])
+    return replace(measured, readings=readings, notes=tuple(notes))
+
+
+def _why_unmatched(model: Array, readings: Array) -> str:
     known = np.isfinite(model + readings)
+    if not known.any():
+        return "the engine that fits the other channels reaches none of its points"
     model, readings = model[known], readings[known]
     ratios = readings / model
-    ratio = f"it reads {ratios.min():.2f} to {ratios.max():.2f} times what the other channels imply"
+    ratio = f"it reads {ratios.min():.3g} to {ratios.max():.3g} times what the other channels imply"
     if len(model) > 2 and np.ptp(readings) == 0:
         return f"it never changes, and {ratio}"
     if len(model) > 2 and np.ptp(model) > 0 and np.corrcoef(model, readings)[0, 1] < -0.5:
