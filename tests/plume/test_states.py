@@ -53,6 +53,11 @@ def test_one_state_is_not_passed_off_as_two(peaks):
     assert "do not fall clearly" in plume.fit(peaks(0 * STATES, GAINS), 2).doubts[0]
 
 
+def test_a_state_of_one_stray_spectrum_is_doubted(peaks):
+    fit = plume.fit(peaks(40.0 * (np.arange(16) == 5)), 2)
+    assert any("a state holds only s5" in doubt for doubt in fit.doubts)
+
+
 @pytest.mark.parametrize("stations", [(127.0, 280.0), (127.0, 200.0, 280.0)])
 def test_range_does_not_pass_for_a_state(stations):
     """A few stations, and a jet that is 30 K hotter in one state."""

@@ -10,6 +10,7 @@ from gaspath.core.errors import GaspathError, choose
 from gaspath.core.progress import track
 from gaspath.core.types import Array
 from gaspath.files.model_file import Column, ModelCard
+from gaspath.files.names import listed
 from gaspath.plume.autoencoder import fit_naidn
 from gaspath.plume.clustering import CLUSTERERS, cluster, score
 from gaspath.plume.components import Components, Sample, decompose
@@ -26,6 +27,8 @@ METHODS = ("auto", "naidn")
 _CLEAR_EVIDENCE, _CLEAR_AGREEMENT = 10.0, 0.8
 # The share of the variance of range or grid that the states may explain before the two are confounded.
 _CONFOUNDED = 0.5
+# A cluster of so few spectra, and under this share of the mean size, is taken for stray ones.
+_MOST_STRAYS, _STRAY_SHARE = 2, 1 / 3
 
 
 class Learner:
@@ -206,6 +209,11 @@ def _doubts(training: TrainingSet, states: Array, scores: dict[str, float]) -> l
         doubts.append(
             f"the spectra do not fall clearly into {states.max() + 1} states: take the grouping as a guess"
         )
+    sizes = np.bincount(states)
+    strays = training.rows[((sizes <= _MOST_STRAYS) & (sizes < _STRAY_SHARE * sizes.mean()))[states]]
+    if len(strays) and not training.labels:
+        names = listed([training.spectra.names[row] for row in strays])
+        doubts.append(f"a state holds only {names}: leave out such stray spectra, and fit again")
     if _go_with(states, np.log(training.ranges[training.rows])):
         doubts.append(
             "the states were measured at different ranges, so state and distance cannot be told apart: "
