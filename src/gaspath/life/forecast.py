@@ -17,6 +17,7 @@ from gaspath.life.trees import Trees
 from gaspath.life.trend import Trend
 
 _LSTM_STEPS = 16
+_TREE_DECIMALS = 4
 _ROWS_AT_ONCE = 8192
 _BY_ROW = ("mean", "spread", "stage", "physics_weight", "misfit")
 
@@ -130,7 +131,8 @@ class Forecaster:
             parts.append(self.features.quick(histories, rows, self.split))
         if belief and method.residual:
             parts.append(from_physics(belief))
-        return np.hstack(parts)
+        # A tree would split on the rounding errors of a zero, which depend on the other assets in the call.
+        return np.hstack(parts).round(_TREE_DECIMALS) if method.learner == "trees" else np.hstack(parts)
 
     def combine(
         self,
