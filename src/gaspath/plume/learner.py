@@ -119,8 +119,9 @@ def learn_features(naidn: Naidn, values: Array, states: Array, folds: Array) -> 
         bias[present] = 0.0
         if len(present) > 1:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=500).fit(
-                    features[rows], states[rows]
+                # Weights stand in for the penalty's own parameter, whose name depends on the version.
+                fitted = LogisticRegression(max_iter=500).fit(
+                    features[rows], states[rows], sample_weight=np.full(rows.sum(), _INVERSE_PENALTY)
                 )
             # With two states there is one set of weights, for the second.
             modelled = present[-len(fitted.coef_) :]
