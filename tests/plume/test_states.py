@@ -58,6 +58,16 @@ def test_a_state_of_one_stray_spectrum_is_doubted(peaks):
     assert any("a state holds only s5" in doubt for doubt in fit.doubts)
 
 
+def test_a_dozen_spectra_are_not_split_into_one_and_the_rest():
+    right = []
+    for seed in range(20, 24):
+        campaign = plume.simulate(plume.Campaign(count=12), seed=seed)
+        truth = np.unique(campaign.truth.texts("label"), return_inverse=True)[1]
+        same = np.mean(plume.fit(campaign.spectra, 2).states == truth)
+        right.append(max(same, 1 - same))
+    assert np.mean(right) > 0.8
+
+
 @pytest.mark.parametrize("stations", [(127.0, 280.0), (127.0, 200.0, 280.0)])
 def test_range_does_not_pass_for_a_state(stations):
     """A few stations, and a jet that is 30 K hotter in one state."""

@@ -16,6 +16,8 @@ _SPECTRA_PER_COMPONENT = 5
 _VOTERS = 240
 _STEPS, _KMEANS_STEPS = 12, 6
 _SOFTENING = 0.02
+# In a small set, some spectrum stands alone in some view by chance. This much evidence outweighs that.
+_LONE_SPECTRUM = 10.0
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,8 @@ def _evidence(several: Mixture, single: Mixture, size: int) -> Array:
     doubt = -xlogy(several.memberships, several.memberships).sum((1, 2))
     imbalance = spectra * (xlogy(shares, shares).sum(1) + np.log(count))
     parameters = (count - 1) * size / 2 * np.log(spectra)
-    return several.log_likelihood - single.log_likelihood - doubt - imbalance - parameters
+    lone = _LONE_SPECTRUM * (spectra * shares.min(1) < 1.5)
+    return several.log_likelihood - single.log_likelihood - doubt - imbalance - parameters - lone
 
 
 def _softened(memberships: Array) -> Array:
