@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 
 from gaspath import load
 from gaspath.core.errors import GaspathError
+from gaspath.fleet.correcting import correct
 from gaspath.fleet.edge.headers import Needs
 from gaspath.fleet.edge.sources import open_source
 from gaspath.fleet.samples import RESULTS, frame_of
@@ -235,3 +236,13 @@ def test_many_lines_at_once_read_as_they_do_one_by_one(changes):
     assert_frame_equal(at_once[0], one_by_one[0], check_exact=True)
     assert at_once[2] == one_by_one[2]
     assert len(at_once[0]) >= 200
+
+
+def test_the_units_that_overruled_a_header_in_the_fit_do_so_on_board(flight, tmp_path):
+    mislabelled = [flight(seed).rename({"EGT [degC]": "EGT [DEG]"}) for seed in range(7)]
+    model = fit(mislabelled[:6], "EGT", ["Ng", "FF", "torque"], units={"EGT": "degC"})
+    mislabelled[6].write_csv(tmp_path / "log.csv")
+    samples = open_source(tmp_path / "log.csv", []).read(Needs())[0].samples
+    batch = correct(model, model.init(), samples, model.channels.engines[0])[1]
+    expected = model.correct(mislabelled[6])["corrected [degC]"]
+    np.testing.assert_allclose(batch.results["corrected"], expected[: len(samples)])

@@ -33,7 +33,7 @@ def position_in(model: SensorModel, engine: str, position: str | None) -> str:
 
 def correct(model: SensorModel, state: State, samples: Samples, position: str) -> tuple[State, Batch, Array]:
     """The next state, the samples with their results in the source's unit, and each row's finding."""
-    channels, table = model.channels, samples.table()
+    channels, table = model.channels, model.channels.with_units(samples.table())
     engine = channels.engine_number(position)
     log = Log.of(table, channels)
     if channels.time is None and state.columns:

@@ -39,7 +39,7 @@ class Station:
     ) -> Self:
         """Make the keys and the store. ``hosts`` are the names by which engines will reach the station."""
         folder, settings = (
-            Path(folder),
+            _as_folder(folder),
             Settings(database=database or "", hosts=tuple(hosts), simulated=simulated),
         )
         if (folder / FILE).exists() or Authority(folder).certificate_file.exists():
@@ -85,7 +85,7 @@ class Station:
 
     def enroll(self, name: str, folder: str | Path, days: float = 730) -> Credentials:
         """Write an engine's credentials. Enrolling again renews them, and keeps the outbox in ``folder``."""
-        folder, key = Path(folder), check_engine_id(name).lower()
+        folder, key = _as_folder(folder), check_engine_id(name).lower()
         if not 0 < days <= LONGEST_DAYS:
             raise GaspathError(f"A certificate lasts for more than 0 and at most {LONGEST_DAYS} days.")
         self._check_edge_folder(folder, key)
@@ -124,3 +124,9 @@ class Station:
             raise GaspathError(f"{folder} belongs to an engine of another station. Name another folder.")
         if holder.lower() != key:
             raise GaspathError(f"{folder} belongs to engine {holder}. Give each engine a folder of its own.")
+
+
+def _as_folder(folder: str | Path) -> Path:
+    if Path(folder).is_file():
+        raise GaspathError(f"{folder} is a file. Name a folder for the keys.")
+    return Path(folder)
