@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gaspath.core.types import Array
 from gaspath.learning.search import Found
@@ -53,7 +54,8 @@ def refine(assess: Assess, start: Array, evaluations: int, workers: int) -> Foun
         return (found[1:] - found[0]).T / _NUDGE
 
     bounds = {"type": "ineq", "fun": lambda at: -figures(at)[0, 1:], "jac": lambda at: -slopes(at)[1:]}
-    with ThreadPoolExecutor(workers) as pool, suppress(_BudgetSpentError):
+    # After each of SLSQP's small solves, BLAS threads would spin on the cores that the pool needs.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool, suppress(_BudgetSpentError):
         figures(start)
         before = np.inf
         while min(costs) < _WORTH_A_RESTART * before:
