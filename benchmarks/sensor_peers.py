@@ -58,9 +58,9 @@ def torch_cell(parameters):
 
     def step(features, hidden, cell):
         joined = torch.cat([features, hidden], dim=1)
-        entry, forget, candidate, output = dense("lstm", joined).chunk(4, dim=1)
+        entry, forget, candidate, output, gate = dense("lstm", joined).chunk(5, dim=1)
         unexplained = features[:, :1] - features[:, 1:2]
-        inflow = dense("drift_gate", joined).sigmoid() * dense("drift_value", unexplained).tanh()
+        inflow = gate.sigmoid() * dense("drift_value", unexplained).tanh()
         cell = forget.sigmoid() * cell + entry.sigmoid() * candidate.tanh() + inflow
         return output.sigmoid() * cell.tanh(), cell
 

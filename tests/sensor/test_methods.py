@@ -28,11 +28,10 @@ def test_the_drift_gate_follows_its_equations():
     features, hidden, cell = rng.normal(size=5), rng.normal(size=HIDDEN), rng.normal(size=HIDDEN)
     weights = initial_parameters("drift-gate-lstm", features[None], rng)
     joined = np.r_[features, hidden]
-    entry, forget, candidate, output = np.split(
-        joined @ weights["lstm"]["weight"] + weights["lstm"]["bias"], 4
+    entry, forget, candidate, output, gate = np.split(
+        joined @ weights["lstm"]["weight"] + weights["lstm"]["bias"], 5
     )
-    gate = expit(joined @ weights["drift_gate"]["weight"])
-    delta = gate * np.tanh((features[0] - features[1]) * weights["drift_value"]["weight"][0])
+    delta = expit(gate) * np.tanh((features[0] - features[1]) * weights["drift_value"]["weight"][0])
     expected = expit(forget) * cell + expit(entry) * np.tanh(candidate) + delta
     found = np.concatenate(recurrent_step(np, weights, features, hidden, cell))
     np.testing.assert_allclose(found, np.r_[expit(output) * np.tanh(expected), expected], atol=1e-9)

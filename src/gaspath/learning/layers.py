@@ -94,11 +94,13 @@ def init_lstm(rng: np.random.Generator, inputs: int, hidden: int) -> Layer:
     return layer
 
 
-def lstm_step(xp: Any, layer: Layer, x: Any, hidden: Any, cell: Any, inflow: Any = 0.0) -> tuple[Any, Any]:
-    """The next ``(hidden, cell)`` of an LSTM. ``inflow`` is what any further gate adds to the cell."""
-    size = layer["bias"].shape[-1] // 4
+def lstm_step(xp: Any, layer: Layer, x: Any, hidden: Any, cell: Any, inflow: Any = None) -> tuple[Any, Any]:
+    """The next ``(hidden, cell)`` of an LSTM. A layer with a fifth gate lets ``inflow`` into the cell."""
+    size = layer["bias"].shape[-1] // (4 if inflow is None else 5)
     sums = dense(layer, xp.concat([x, hidden], axis=-1))
     gates = sigmoid(xp, sums)
     admitted = gates[..., :size] * xp.tanh(sums[..., 2 * size : 3 * size])
-    cell = gates[..., size : 2 * size] * cell + admitted + inflow
-    return gates[..., 3 * size :] * xp.tanh(cell), cell
+    cell = gates[..., size : 2 * size] * cell + admitted
+    if inflow is not None:
+        cell = cell + gates[..., 4 * size :] * inflow
+    return gates[..., 3 * size : 4 * size] * xp.tanh(cell), cell

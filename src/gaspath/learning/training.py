@@ -37,6 +37,7 @@ def dropout(key: Any, rate: float) -> Callable[[int, Any], Any] | None:
     return thin
 
 
+@jax.jit
 def init_optimiser(parameters: Any) -> Any:
     """Adam's state before the first step."""
     return optax.scale_by_adam().init(parameters)

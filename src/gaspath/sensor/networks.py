@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gaspath.learning.layers import Layer, dense, init_dense, init_lstm, init_mlp, lstm_step, mlp, sigmoid
+from gaspath.learning.layers import Layer, dense, init_dense, init_lstm, init_mlp, lstm_step, mlp
 from gaspath.sensor.clock import Tick
 from gaspath.sensor.memory import Memory
 
@@ -83,12 +83,11 @@ def recurrent_step(xp: Any, parameters: Parameters, features: Any, hidden: Any, 
     The gate ``g = σ(W x + U h + b)`` lets ``δ = g ⊙ tanh(w (e - d) + c)`` into the cell, where ``e`` is
     the filtered reading less its reference, and ``d`` the previous estimate of drift.
     """
-    inflow = 0.0
-    if "drift_gate" in parameters:
-        gate = sigmoid(xp, dense(parameters["drift_gate"], xp.concat([features, hidden], axis=-1)))
+    inflow = None
+    if "drift_value" in parameters:
         unexplained = features[..., _DISCREPANCY] - features[..., _EARLIER_DRIFT]
         value = parameters["drift_value"]
-        inflow = gate * xp.tanh(unexplained[..., None] * value["weight"][0, :] + value["bias"])
+        inflow = xp.tanh(unexplained[..., None] * value["weight"][0, :] + value["bias"])
     return lstm_step(xp, parameters["lstm"], features, hidden, cell, inflow)
 
 
@@ -114,6 +113,7 @@ def initial_parameters(kind: str, features: np.ndarray[Any, Any], rng: np.random
         return {"basis": basis, "output": init_dense(rng, _RBF_CENTRES, 1)}
     parameters = {"lstm": init_lstm(rng, size, HIDDEN), "output": init_dense(rng, HIDDEN, 1)}
     if kind == "drift-gate-lstm":
-        parameters["drift_gate"] = init_dense(rng, size + HIDDEN, HIDDEN)
+        gate = init_dense(rng, size + HIDDEN, HIDDEN)
+        parameters["lstm"] = {part: np.hstack([parameters["lstm"][part], gate[part]]) for part in gate}
         parameters["drift_value"] = init_dense(rng, 1, HIDDEN)
     return parameters
