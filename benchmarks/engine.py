@@ -266,29 +266,19 @@ def speed():
     print_table(
         "Idle to maximum and back at 10 ms, trim included", ("engine", "times real time"), transients()
     )
-    print_table("Commands, start-up included", ("", "seconds", "MB"), _commands(few, many))
+    print_table("From an empty cache", ("command", "seconds", "MB"), _first_commands(few))
 
 
-def _commands(few, many):
-    """Each command in turn from an empty cache, so that the first of each kind compiles what it needs."""
+def _first_commands(points):
+    """Each compiles what it needs."""
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, GASPATH_CACHE=folder):
-        source, schedule = Path(folder, "in.csv"), idle_to_maximum(BUILT_IN["turbojet"])
-        reference_jet, bench = HERE / "engines" / "turbojet.toml", DATA / "deck" / "olympus.xlsx"
-        for title, verb, engine, columns in (
-            ("first run", "run", reference_jet, few),
-            ("first transient after it", "transient", "turbojet", schedule),
-            ("run, 20 points", "run", reference_jet, few),
-            ("run, 100,000 points", "run", reference_jet, many),
-            ("transient, 40 s", "transient", "turbojet", schedule),
+        source = Path(folder, "in.csv")
+        for verb, engine, columns in (
+            ("run", HERE / "engines" / "turbojet.toml", points),
+            ("transient", "turbojet", idle_to_maximum(BUILT_IN["turbojet"])),
         ):
             write_table(Table.of(columns, UNITS), source)
-            yield title, *timed_command("engine", verb, engine, source, "-o", Path(folder, "out.csv"))
-        fitted, olympus_run = Path(folder, "fitted.toml"), (bench, "--fuel-density", 800)
-        yield (
-            "calibrate, Olympus",
-            *timed_command("engine", "calibrate", "turbojet", *olympus_run, "-o", fitted),
-        )
-        yield "diagnose, Olympus", *timed_command("engine", "diagnose", fitted, *olympus_run)
+            yield verb, *timed_command("engine", verb, engine, source, "-o", Path(folder, "out.csv"))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from unittest import mock
 import fleet_faults
 import fleet_load
 import polars as pl
-from common import DATA, print_table, run_parts, timed, timed_command
+from common import DATA, print_table, run_parts, timed
 from fleet_mosquitto import through_mosquitto
 from fleet_rig import rig_in
 
@@ -150,7 +150,7 @@ def wire():
 
 
 def speed():
-    model, frame = recorded()
+    frame = recorded()[1]
     with new_rig() as rig:
         rig.serve()
 
@@ -167,27 +167,6 @@ def speed():
 
         header = ("columns", "batch", "gaspath", "Mosquitto", "ratio", "ratio to a message a sample")
         print_table("Samples stored durably per second", header, rates())
-
-        def commands():
-            for size in (1200, 16_000, 160_000):
-                name, source = f"C{size}-1", fleet_faults.written(rig, pl.concat([frame] * 3)[:size])
-                rig.station.enroll(name, rig.folder / name)
-                run = (
-                    "edge",
-                    "run",
-                    rig.folder / name,
-                    "--ground",
-                    rig.url,
-                    "--source",
-                    source,
-                    "--model",
-                    model,
-                )
-                out = ("ground", "export", rig.station.folder, name, "-o", rig.folder / "out.parquet")
-                yield f"{size:,}", *timed_command(*run), *timed_command(*out)
-
-        header = ("samples", "`edge run` [s]", "[MB]", "`ground export` [s]", "[MB]")
-        print_table("Commands, start-up included", header, list(commands()))
 
 
 def engines():

@@ -165,7 +165,7 @@ def speed():
     values, labels = np.nan_to_num(campaign.spectra.values, nan=292.0), campaign.truth.texts("label")
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        array, table, model = (Path(folder) / name for name in ("values.npy", "spectra.csv", "model.gaspath"))
+        array = Path(folder) / "values.npy"
         np.save(array, values)
         for work in (naidn_in_gaspath, naidn_in_pytorch):
             command = [sys.executable, Path(__file__).with_name("plume_peers.py"), work.__name__, array]
@@ -178,16 +178,6 @@ def speed():
             "NAIDN on 128 x 3,601",
             ["", "new process [s]", "repeated [s]", "rms error of the reconstruction", "accuracy [%]"],
             rows,
-        )
-        commands = {
-            "simulate": ["simulate", "-o", table],
-            "fit -k 2": ["fit", table, "-k", 2, "-o", model],
-            "predict": ["predict", model, table],
-        }
-        print_table(
-            "Commands on 128 x 3,601",
-            ["command", "s", "MB"],
-            ([name, *timed_command("plume", *command)] for name, command in commands.items()),
         )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import process_time
 
 import numpy as np
-from common import DATA, print_table, timed, timed_command
+from common import DATA, print_table, timed
 from sensor_peers import torch_cell, torch_namespace, torch_train
 
 from gaspath.files.read import read_table
@@ -195,11 +195,3 @@ def _alone(model, paths, rows):
         yield f"peak memory over {len(many)} steps [kB]", tracemalloc.get_traced_memory()[1] / 1e3
         tracemalloc.stop()
     yield "stored state [kB]", len(state.to_json()) / 1e3
-    with tempfile.TemporaryDirectory() as folder:
-        saved, output = Path(folder, "egt.gaspath"), Path(folder, "corrected.parquet")
-        options = ("--target", TARGET, "--inputs", INPUTS, "--engines", ENGINES, "-o", saved)
-        yield "`sensor fit`, three flights [s]", timed_command("sensor", "fit", *paths[:3], *options)[0]
-        yield (
-            "`sensor correct`, one flight [s]",
-            timed_command("sensor", "correct", saved, paths[3], "-o", output)[0],
-        )

@@ -21,13 +21,13 @@ HEADER = ("command", "input", "command [s]", "CPU [s]", "peak [MB]", "library ca
 _REPEAT_UNDER = 2.0
 
 
-def row(size, command, call=None, repeat=True):
+def row(size, command, call, repeat=True):
     """Time ``command`` in a process of its own, and then ``call`` in this one."""
     arguments, before = shlex.split(command), os.times()
     seconds, peak = timed_command(*arguments)
     after = os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    library = f"{call_seconds(call, repeat):.3f}" if call else "not run"
+    library = f"{call_seconds(call, repeat):.3f}"
     return inputs.title(command), size, f"{seconds:.2f}", f"{cpu:.2f}", f"{peak:,.0f}", library
 
 
@@ -86,7 +86,7 @@ def life():
             f"{size}, every row", f"{command} --history", with_model(model, "predict", running, history=True)
         )
         yield row(size, f"life evaluate {model} {ended}", with_model(model, "evaluate", ended))
-    yield row("20 engines", f"life compare {logs} {options}")
+    yield row("20 engines", f"life compare {logs} {options}", partial(life.compare, logs, **known))
 
 
 @part
@@ -161,7 +161,8 @@ def sensor():
         call = partial(sensor.replay, gaspath.load(model), logs)
         yield row(f"{count} by {seconds:,} rows", f"sensor correct {model} {logs} -o out.csv", call)
     yield exported("sensor", model)
-    yield row("4 flights of 600 rows", f"sensor compare flights4x600 {columns}")
+    compare = partial(sensor.compare, "flights4x600", TARGET, INPUTS)
+    yield row("4 flights of 600 rows", f"sensor compare flights4x600 {columns}", compare)
 
 
 @part
