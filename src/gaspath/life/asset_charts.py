@@ -62,7 +62,7 @@ def asset_charts(
     order = np.argsort(-np.abs(now))[:_MOST_SENSORS][::-1]
     sensors = Chart(
         "Sensors that show the wear",
-        "Part in the wear so far [% of a typical failure]",
+        "Wear [% of a typical failure]",
         layout={"yaxis": {"type": "category"}},
     )
     sensors.bars(100 * now[order], [layout.channels[index] for index in order], colour=GREY, orientation="h")

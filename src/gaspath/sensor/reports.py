@@ -218,9 +218,12 @@ def _charts(
     span = {"range": [np.min(time), np.max(time)]}
     status, time = rows["status"].to_numpy()[kept], time[kept]
     value: dict[str, Any] = {name: rows[name].to_numpy()[kept].round(4) for name in rows.columns[3:-1]}
-    readings = Chart(
-        "Measured and corrected", across, header("Reading", unit), layout={"xaxis": span}, wide=True
-    )
+    # An open circuit or a fill value runs off the chart, and does not flatten the rest.
+    believed = np.r_[value["predicted"], value["measured"][status != "sensor_fault"]]
+    believed, axes = believed[np.isfinite(believed)], {"xaxis": span}
+    if len(believed) and (margin := 0.05 * np.ptp(believed)):
+        axes["yaxis"] = {"range": [believed.min() - margin, believed.max() + margin]}
+    readings = Chart("Measured and corrected", across, header("Reading", unit), layout=axes, wide=True)
     readings.line(time, value["predicted"], "predicted", GREY, width=1, dash="dot")
     readings.line(time, value["measured"], "measured", BLUE, width=1.5)
     readings.line(
