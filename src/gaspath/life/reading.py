@@ -168,13 +168,18 @@ def _column(tables: list[Table], name: str, layout: Layout, notes: list[str]) ->
         else:
             values = table.numbers(name, table.unit(name) and layout.units.get(name))
             parts.append(np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values)
-    joined = _joined(parts)
-    if len(joined) >= _FEWEST_SHARED_ROWS and all(table.has(name) for table in tables):
-        own = [table.frame[table.find(name)] for table in tables]
-        if all(part.dtype == pl.Float64 for part in own):
-            shared = pl.concat(own)
-            return shared if np.array_equal(shared, joined, equal_nan=True) else joined
-    return joined
+    return _shared(tables, name, _joined(parts))
+
+
+def _shared(tables: list[Table], name: str, values: Array) -> Array | pl.Series:
+    """The tables' own column in place of its copy ``values``, if that is large and no different."""
+    if len(values) < _FEWEST_SHARED_ROWS or not all(table.has(name) for table in tables):
+        return values
+    own = [table.frame[table.find(name)] for table in tables]
+    if any(part.dtype != pl.Float64 for part in own):
+        return values
+    column = pl.concat(own)
+    return column if np.array_equal(column, values, equal_nan=True) else values
 
 
 def flag_of(word: str) -> bool | None:
