@@ -21,7 +21,7 @@ from gaspath.deck.similarity import find_altitude, find_delta_isa, find_mach
 from gaspath.deck.uncertainty import Tolerance, parse_tolerances
 from gaspath.files.model_file import Column, ModelCard, ModelFile, write_model
 from gaspath.files.read import as_table
-from gaspath.files.table import Table, is_pandas
+from gaspath.files.table import Table
 from gaspath.learning.intervals import check_level
 
 _CHUNK_ROWS = 1024
@@ -113,9 +113,8 @@ class Deck:
         ``data`` is a path, a frame or a dict of columns. ``uncertainty`` widens the intervals by the
         instruments' stated limits, as in ``{"altitude": "30 m", "fuel_flow": "1%"}``.
         """
-        frame = self.predict_table(as_table(data, units), level, uncertainty).to_frame(like=data)
-        # pandas aligns by index, so a prediction must keep that of its rows.
-        return frame.set_axis(data.index) if is_pandas(data) else frame
+        table = self.predict_table(as_table(data, units), level, uncertainty)
+        return table.to_frame(like=data, rows=slice(None))
 
     def predict_table(
         self, table: Table, level: float = 0.95, uncertainty: Mapping[str, str | float] | None = None

@@ -19,7 +19,7 @@ from gaspath.engine.records import SETTINGS
 from gaspath.engine.steady import Performance, power_setting, run
 from gaspath.files.names import key, listed
 from gaspath.files.read import as_table
-from gaspath.files.table import Table, is_pandas
+from gaspath.files.table import Table
 
 _RESULTS = ("air_flow", "T3", "P3", "T45", "T5", "T7", "turbine_pressure_ratio", "surge_margin")
 _LAYOUT_INPUTS = {
@@ -44,8 +44,9 @@ class Results:
 
 def run_table(engine: Engine | str | Path, points: Any, **options: Any) -> Any:
     """``gaspath engine run`` on a path, frame or dict with units in its headers. Gives a frame like it."""
-    frame = steady_results(load_engine(engine), points, **options).table.to_frame(like=points)
-    return frame.set_axis(points.index) if is_pandas(points) else frame
+    return steady_results(load_engine(engine), points, **options).table.to_frame(
+        like=points, rows=slice(None)
+    )
 
 
 def simulate_table(engine: Engine | str | Path, schedule: Any, **options: Any) -> Any:

@@ -184,9 +184,14 @@ class Table:
         number = index + 1 if self.lines is None else self.lines[index]
         return f"{self.source}, {self.line_word} {number}"
 
-    def to_frame(self, like: object = None) -> Any:
-        """A frame with ``name [unit]`` headers: pandas if ``like`` is pandas, else Polars."""
+    def to_frame(self, like: Any = None, rows: Array | slice | None = None) -> Any:
+        """A frame with ``name [unit]`` headers: pandas if ``like`` is pandas, else Polars.
+
+        pandas aligns by index, so results that came from these ``rows`` of ``like`` keep their labels.
+        """
         frame = self.frame.rename({name: header(name, self.units.get(name)) for name in self.columns})
+        if rows is not None and is_pandas(like):
+            return frame.to_pandas().set_axis(like.index[rows])
         first = like[0] if isinstance(like, list | tuple) and like else like
         return frame.to_pandas() if is_pandas(first) else frame
 

@@ -56,9 +56,9 @@ class LifeModel:
 
         A row for each row of a pandas frame keeps that frame's index.
         """
-        frame = self.forecast(data, **options).to_frame(like=data)
-        by_row = is_pandas(data) and options.get("history") and len(frame) == len(data)
-        return frame.set_axis(data.index) if by_row else frame
+        table = self.forecast(data, **options)
+        by_row = is_pandas(data) and options.get("history") and len(table) == len(data)
+        return table.to_frame(like=data, rows=slice(None) if by_row else None)
 
     def forecast(
         self,

@@ -68,9 +68,7 @@ class StateModel:
         table, spectra, kept = self._predicted(data, meta, units)
         for note in table.notes:
             warnings.warn(note, stacklevel=2)
-        frame, index = table.to_frame(like=data), row_labels(data, spectra)
-        # pandas aligns by index, so each result keeps the label of the row that it came from.
-        return frame if index is None else frame.set_axis(index[kept])
+        return table.to_frame(like=data, rows=None if row_labels(data, spectra) is None else kept)
 
     def predict_table(
         self, data: Any, meta: Any = None, units: Mapping[str, str] | None = None

@@ -15,7 +15,6 @@ import numpy as np
 from gaspath.core.errors import GaspathError
 from gaspath.core.types import Array
 from gaspath.files.model_file import ModelCard, ModelFile, write_model
-from gaspath.files.table import is_pandas
 from gaspath.learning.intervals import Calibration, check_level
 from gaspath.sensor.channels import Channels
 from gaspath.sensor.corrector import VALUES, Corrector
@@ -197,9 +196,7 @@ class SensorModel:
         result = replay(self, data, units=units)
         for note in result.table.notes:
             warnings.warn(note, stacklevel=2)
-        frame = result.table.to_frame(like=data)
-        # pandas aligns by index, so each result keeps the label of the row that it came from.
-        return frame.set_axis(data.index[result.rows]) if is_pandas(data) else frame
+        return result.table.to_frame(like=data, rows=result.rows)
 
     def run(self, memory: Memory, time: Any, measured: Any, inputs: Any) -> dict[str, Any]:
         """``Corrector.run`` with this model's options."""
